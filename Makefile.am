@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+ACLOCAL_AMFLAGS = -I .build-aux
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/uapi -I$(srcdir)/lib
+AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
+
+# For users of libnpu, which see its public header alone.
+LIBNPU_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu
+LIBNPU_LIBS = lib/npu/libnpu.la
+
+npuincludedir = $(includedir)/npu
+npuinclude_HEADERS = uapi/npu_accel.h uapi/npu_cmd.h
+completiondir = $(datadir)/bash-completion/completions
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+pkgconfig_DATA =
+dist_man_MANS =
+dist_completion_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE LICENSE.GPL-2.0 docs tools/quickstart
+
+# Each test, a program in the build tree or a script in the source tree, is in one suite.
+# Once, on the host:
+suite_host =
+# On every back end, and embedded with other thread counts and instruction sets:
+suite_device =
+# On every back end, once each:
+suite_backend =
+# In a guest, as root, on both of the driver's back ends, with two devices:
+suite_driver =
+# On the host, booting guests of their own:
+suite_vm =
+
+# Fragments hook into these through prerequisites.
+.PHONY: all-local clean-local install-data-local uninstall-local
+all-local:
+clean-local:
+install-data-local:
+uninstall-local:
+
+include lib/engine/Makefile.inc
+include lib/pool/Makefile.inc
+include lib/npu/Makefile.inc
+include lib/acl/Makefile.inc
+include lib/cudnn/Makefile.inc
+include driver/Makefile.inc
+include tools/npu/Makefile.inc
+include tools/vm/Makefile.inc
+include tools/vhost-user/Makefile.inc
+include tools/gpt2/Makefile.inc
+include tools/bench/Makefile.inc
+include selftests/Makefile.inc

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+AC_PREREQ([2.69])
+AC_INIT([libnpu], [0.1.0])
+AC_CONFIG_SRCDIR([lib/npu/npu.h])
+AC_CONFIG_AUX_DIR([.build-aux])
+AC_CONFIG_MACRO_DIRS([.build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects no-dist-gzip dist-xz tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${AR_FLAGS=cr}"
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT
+AC_CANONICAL_HOST
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([ARM64], [test "$host_cpu" = aarch64])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+WARN_CFLAGS="-Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wstrict-prototypes"
+WARN_CFLAGS="$WARN_CFLAGS -Wshadow -Wvla -Wformat=2 -Wundef"
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+PKG_CHECK_MODULES([DRM], [libdrm >= 2.4.100])
+PKG_CHECK_MODULES([URING], [liburing >= 2.3])
+
+# NPU_OPTIONAL(CONDITIONAL, TEST, WHAT IS LEFT OUT, DEBIAN PACKAGES)
+left_out=
+AC_DEFUN([NPU_OPTIONAL], [
+	AM_CONDITIONAL([$1], [$2])
+	AS_IF([$2], [], [left_out="$left_out
+  $3: install $4"])
+])
+
+PKG_CHECK_MODULES([JANSSON], [jansson], [have_jansson=yes], [have_jansson=no])
+NPU_OPTIONAL([HAVE_JANSSON], [test $have_jansson = yes], [npu and npu-gpt2], [libjansson-dev])
+
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [have_pcre2=yes], [have_pcre2=no])
+NPU_OPTIONAL([HAVE_PCRE2], [test $have_pcre2 = yes], [npu-gpt2], [libpcre2-dev])
+
+PKG_CHECK_MODULES([OPENBLAS], [openblas], [have_openblas=yes], [have_openblas=no])
+NPU_OPTIONAL([HAVE_OPENBLAS], [test $have_openblas = yes],
+	     [the benchmark's OpenBLAS peer], [libopenblas-dev])
+
+# The running kernel may be unable to load modules, so take the newest that has accel support.
+AC_ARG_WITH([kernel], [AS_HELP_STRING([--with-kernel=DIR], [kernel headers for npu.ko])])
+AC_MSG_CHECKING([for kernel headers with DRM_ACCEL])
+KDIR=
+AS_CASE([$with_kernel], [no], [], [yes|""], [
+	for dir in $(ls -dv /lib/modules/*/build 2>/dev/null); do
+		grep -qs '^CONFIG_DRM_ACCEL=y' "$dir/.config" && KDIR=$dir
+	done
+], [
+	grep -qs '^CONFIG_DRM_ACCEL=y' "$with_kernel/.config" ||
+		AC_MSG_ERROR([$with_kernel is no kernel tree with CONFIG_DRM_ACCEL=y])
+	KDIR=$with_kernel
+])
+AC_MSG_RESULT([${KDIR:-no}])
+AC_SUBST([KDIR])
+NPU_OPTIONAL([HAVE_KERNEL], [test -n "$KDIR"], [npu.ko and the tests in a guest],
+	     [linux-headers-6.12-amd64 and linux-image-6.12-amd64])
+
+AC_PATH_PROG([QEMU], [qemu-system-x86_64], [no])
+NPU_OPTIONAL([HAVE_QEMU], [test "$QEMU" != no], [the tests in a guest], [qemu-system-x86])
+
+AC_ARG_WITH([kernel-source], [AS_HELP_STRING([--with-kernel-source=PATH],
+	    [a Linux source tree or tarball, for Kselftest's harness])])
+AC_MSG_CHECKING([for Linux's source])
+AS_CASE([$with_kernel_source], [no], [KSOURCE=],
+	[yes|""], [KSOURCE=$(ls /usr/src/linux-source-6.12.tar.xz 2>/dev/null)],
+	[KSOURCE=$with_kernel_source])
+AC_MSG_RESULT([${KSOURCE:-no}])
+AC_SUBST([KSOURCE])
+NPU_OPTIONAL([HAVE_KSELFTEST], [test -n "$KSOURCE"], [the tests], [linux-source-6.12])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_IF([test -n "$left_out"], [AC_MSG_NOTICE([left out:$left_out])])

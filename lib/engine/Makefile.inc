@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Built once; integer-only.
+engine_sources = lib/engine/check.c lib/engine/env.h lib/engine/op.c lib/engine/op.h \
+	lib/engine/plan.h lib/engine/program.c lib/engine/program.h lib/engine/scheduler.c \
+	lib/engine/scheduler.h lib/engine/walk.c lib/engine/walk.h
+# Built once for each instruction set.
+engine_vec_sources = lib/engine/row.h lib/engine/row_vec.c lib/engine/vec.h
+
+# Copy, fill, timestamp and pad
+
+# Matmul
+
+# Norm
+
+# Elementwise and softmax
+
+# The same bits everywhere need -ffp-contract=off.
+engine_cflags = $(AM_CFLAGS) -fno-strict-aliasing -ffp-contract=off -fno-math-errno
+
+noinst_LTLIBRARIES += lib/engine/libengine.la lib/engine/libgeneric.la
+lib_engine_libengine_la_SOURCES = $(engine_sources)
+lib_engine_libengine_la_CFLAGS = $(engine_cflags)
+lib_engine_libengine_la_LIBADD = lib/engine/libgeneric.la
+lib_engine_libgeneric_la_SOURCES = $(engine_vec_sources)
+lib_engine_libgeneric_la_CFLAGS = $(engine_cflags)
+
+if X86_64
+noinst_LTLIBRARIES += lib/engine/libavx2.la lib/engine/libavx512.la
+lib_engine_libengine_la_LIBADD += lib/engine/libavx2.la lib/engine/libavx512.la
+lib_engine_libavx2_la_SOURCES = $(engine_vec_sources)
+lib_engine_libavx2_la_CFLAGS = $(engine_cflags) -DNPU_VEC_AVX2 -mavx2 -mfma -mf16c
+lib_engine_libavx512_la_SOURCES = $(engine_vec_sources)
+lib_engine_libavx512_la_CFLAGS = $(engine_cflags) -DNPU_VEC_AVX512 -mfma -mf16c \
+	-mavx512f -mavx512bw -mavx512dq -mavx512vl
+endif
+
+if ARM64
+noinst_LTLIBRARIES += lib/engine/libneon.la
+lib_engine_libengine_la_LIBADD += lib/engine/libneon.la
+lib_engine_libneon_la_SOURCES = $(engine_vec_sources)
+lib_engine_libneon_la_CFLAGS = $(engine_cflags) -DNPU_VEC_NEON
+endif

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The table of operations. */
+
+#include "op.h"
+#include "scheduler.h"
+
+static const struct npu_op *const ops[] = {
+	[0] = NULL,
+
+	/* [NPU_OP_COPY] = &npu_copy_op, */
+	/* [NPU_OP_FILL] = &npu_fill_op, */
+	/* [NPU_OP_TIMESTAMP] = &npu_timestamp_op, */
+	/* [NPU_OP_PAD] = &npu_pad_op, */
+
+	/* [NPU_OP_MATMUL] = &npu_matmul_op, */
+
+	/* [NPU_OP_NORM] = &npu_norm_op, */
+	/* [NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op, */
+
+	/* [NPU_OP_ELEMENTWISE] = &npu_elementwise_op, */
+	/* [NPU_OP_SOFTMAX] = &npu_softmax_op, */
+};
+
+const struct npu_op *npu_op_find(u32 opcode)
+{
+	return opcode < ARRAY_SIZE(ops) ? ops[opcode] : NULL;
+}
+
+u64 npu_program_opcodes(void)
+{
+	u64 mask = 0;
+
+	for (u32 i = 0; i < ARRAY_SIZE(ops); i++)
+		if (ops[i])
+			mask |= 1ULL << i;
+	return mask;
+}
+
+bool npu_isa_built(u32 isa)
+{
+#define ISA_BIT(name, suffix, number) | 1U << (number)
+	return isa < NPU_NR_ISAS && ((0 NPU_FOR_EACH_ISA(ISA_BIT, any)) >> isa & 1);
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Order, time slices, priorities, poison, abort and staged faults, as a state machine.
+ *
+ * The host holds one lock across every npu_sched_*() call, and passes in a monotonic time. Nothing
+ * here calls back, sleeps, allocates or touches the FPU. A worker loops:
+ *
+ *	while (npu_sched_claim(sched, worker, now)) {
+ *		unlock; npu_worker_run(worker); lock;
+ *		npu_sched_retire(sched, worker, now);
+ *	}
+ *	sleep until woken, or until npu_sched_next_timer(sched);
+ *
+ * Any call that takes the time may end jobs, make tasks ready or move the timer. So before it
+ * unlocks, the host drains npu_sched_pop_ended() and wakes workers as needed.
+ */
+#ifndef NPU_ENGINE_SCHEDULER_H
+#define NPU_ENGINE_SCHEDULER_H
+
+#include "plan.h"
+
+#define NPU_SCHED_NEVER (~0ULL)
+
+/* The host zeroes it, and keeps it and all it points to alive until it is popped. */
+struct npu_sched_job {
+	/* NULL for a job that only takes its turn. */
+	const struct npu_program *program;
+	/* Each slot's address, as npu_program_check_binding() allowed it. */
+	void *const *slots;
+	/* program->scratch_size bytes, NPU_SCRATCH_ALIGN aligned. One queue's jobs may share it. */
+	void *scratch;
+	u32 fault;
+	u32 fault_ms;
+	/* Do not start before npu_sched_release(). The job may still be cancelled meanwhile. */
+	bool held;
+	/* In: if not 0, end with this instead of running. Out: 0 or a negative errno. */
+	int result;
+
+	/* Out: the command reached, and the time that workers spent on the job. */
+	u32 command;
+	u64 busy_ns;
+
+	struct npu_sched_queue *queue;
+	struct npu_sched_job *next;
+};
+
+enum npu_sched_state {
+	/* Empty, or its head is held. */
+	NPU_SCHED_IDLE,
+	/* Its head sits out a staged hang or delay. */
+	NPU_SCHED_ASLEEP,
+	NPU_SCHED_RUNNING,
+};
+
+/* Hosts may read head and poisoned. A queue may be freed once head is NULL. */
+struct npu_sched_queue {
+	struct npu_sched_job *head;
+	struct npu_sched_job *tail;
+	bool poisoned;
+
+	enum npu_sched_state state;
+	struct npu_sched_queue *next_active;
+	struct npu_sched_queue **prev_active;
+	u32 cost;
+	u64 virtual_ns;
+	u64 timeout_ns;
+	u64 deadline_ns;
+
+	/* Of the head. */
+	bool started;
+	u64 expires_ns;
+	u64 wakes_ns;
+	u32 offset;
+	u32 running;
+	u64 phase;
+	u64 next_task;
+	u64 nr_tasks;
+	struct npu_plan plan;
+};
+
+struct npu_sched {
+	/* The queues that are not idle. */
+	struct npu_sched_queue *active;
+	struct npu_sched_job *ended;
+	struct npu_sched_job **ended_tail;
+	u64 virtual_ns;
+	u64 serial;
+	/* Tasks claimed and not yet retired. Hosts may read it. */
+	u32 running;
+	u32 isa;
+	u32 threads;
+};
+
+/* Was the engine built for this &enum npu_isa? Whether the CPU has it is for the host to say. */
+bool npu_isa_built(u32 isa);
+
+void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads);
+
+/* Returns -EINVAL for an unknown priority. Needs no lock. */
+int npu_sched_queue_init(struct npu_sched_queue *queue, u32 priority, u32 timeout_ms,
+			 u32 deadline_ms);
+
+/* Is this a fault that a job may carry? Needs no lock. */
+bool npu_sched_fault_valid(u32 fault, u32 fault_ms);
+
+/*
+ * A job with NPU_FAULT_LOST ends with -ENODEV. The scheduler knows no clients: on seeing that
+ * result, the host aborts the submitter's other queues.
+ */
+void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
+		      struct npu_sched_job *job, u64 now);
+
+/* Let a held job go, or fail it with @error. Harmless for one that has ended but is still alive. */
+void npu_sched_release(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now);
+
+/* End the queue's jobs with @error, as soon as the tasks in flight have been retired. */
+void npu_sched_abort(struct npu_sched *sched, struct npu_sched_queue *queue, int error, u64 now);
+
+/* Clear the poison; -EBUSY while the queue has jobs. */
+int npu_sched_reset(struct npu_sched_queue *queue);
+
+bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now);
+
+/*
+ * Run the claimed task, without the lock. The host provides the FPU, set to round to nearest with
+ * denormals kept and exceptions masked.
+ */
+void npu_worker_run(struct npu_worker *worker);
+
+void npu_sched_retire(struct npu_sched *sched, struct npu_worker *worker, u64 now);
+
+/* The jobs that have ended, oldest first; NULL if there are no more. */
+struct npu_sched_job *npu_sched_pop_ended(struct npu_sched *sched);
+
+/* How many tasks could be claimed now, counting no further than @most. */
+u32 npu_sched_ready(const struct npu_sched *sched, u32 most);
+
+/* When npu_sched_claim() must be called even if nothing is ready, or NPU_SCHED_NEVER. */
+u64 npu_sched_next_timer(const struct npu_sched *sched);
+
+#endif

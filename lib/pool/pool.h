@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The userspace threads that drive the engine's scheduler. */
+#ifndef NPU_POOL_H
+#define NPU_POOL_H
+
+#include <stddef.h>
+
+#include "engine/scheduler.h"
+
+#define NPU_POOL_MAX_THREADS 256
+
+struct npu_pool;
+
+struct npu_pool_config {
+	/* 0 takes NPU_THREADS, else what the affinity mask and the cgroup's quota allow. */
+	u32 threads;
+	/*
+	 * Called for each job that has ended, in order, from any thread, with the lock held. It may
+	 * call npu_sched_*() and may free the job; it must not block.
+	 */
+	void (*ended)(void *context, struct npu_sched *sched, struct npu_sched_job *job);
+	void *context;
+};
+
+/*
+ * The instruction set is the CPU's best, or NPU_ISA. On failure, returns a negative errno and
+ * writes the cause to @why.
+ */
+int npu_pool_create(const struct npu_pool_config *config, struct npu_pool **pool, char *why,
+		    size_t why_size);
+
+/* Every queue must be empty. Not from the ended callback. */
+void npu_pool_destroy(struct npu_pool *pool);
+
+/* The scheduler may be used until the unlock, which delivers ended jobs and wakes workers. */
+struct npu_sched *npu_pool_lock(struct npu_pool *pool);
+void npu_pool_unlock(struct npu_pool *pool);
+
+/*
+ * With the lock held, wait until @done, which is called under the lock from any thread, or until
+ * the time @until, which may be NPU_SCHED_NEVER. The caller runs tasks meanwhile if a thread's
+ * place is free. Returns 0 or -ETIME.
+ */
+int npu_pool_wait(struct npu_pool *pool, bool (*done)(void *arg), void *arg, u64 until);
+
+/* The scheduler's clock: CLOCK_MONOTONIC, in nanoseconds. */
+u64 npu_pool_now(void);
+
+/* "generic", "avx2", ...; "unknown" for another number. */
+const char *npu_pool_isa_name(u32 isa);
+
+#endif

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-linux
+
+# Kselftest's harness is a system header here: it does not build under our warnings.
+TEST_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \
+	-I$(srcdir)/lib/npu -isystem selftests/linux/tools/testing/selftests
+TEST_CFLAGS = -std=gnu11 -pthread -Wall
+# A real executable starts much faster in a guest than libtool's wrapper does.
+TEST_LDFLAGS = -no-install
+
+if HAVE_KSELFTEST
+kselftest = selftests/linux/stamp
+$(kselftest): $(srcdir)/selftests/common/unpack-linux
+	$(AM_V_GEN)$< $(KSOURCE) $(@D)
+
+clean-local: clean-kselftest
+.PHONY: clean-kselftest
+clean-kselftest:
+	rm -rf selftests/linux selftests/logs
+
+BUILT_SOURCES += $(kselftest)
+
+include selftests/engine/Makefile.inc
+include selftests/ioctl/Makefile.inc
+include selftests/lib/Makefile.inc
+include selftests/ops/Makefile.inc
+include selftests/npu/Makefile.inc
+include selftests/vm/Makefile.inc
+include selftests/vhost/Makefile.inc
+include selftests/gpt2/Makefile.inc
+include selftests/acl/Makefile.inc
+include selftests/cudnn/Makefile.inc
+include selftests/fuzz/Makefile.inc
+endif
