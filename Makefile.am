@@ -5,8 +5,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/uapi -I$(srcdir)/
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 
 # For users of libnpu, which see its public header alone.
-LIBNPU_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu
-LIBNPU_LIBS = lib/npu/libnpu.la
+libnpu_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu
+libnpu_libs = lib/npu/libnpu.la
 
 npuincludedir = $(includedir)/npu
 npuinclude_HEADERS = uapi/npu_accel.h uapi/npu_cmd.h
@@ -37,12 +37,12 @@ suite_driver =
 # On the host, booting guests of their own:
 suite_vm =
 
-# Fragments hook into these through prerequisites.
-.PHONY: all-local clean-local install-data-local uninstall-local
-all-local:
-clean-local:
-install-data-local:
-uninstall-local:
+# The fragments' own targets: those that Automake's rules should call, and other phony ones.
+all_hooks =
+clean_hooks =
+install_hooks =
+uninstall_hooks =
+phony_targets =
 
 include lib/engine/Makefile.inc
 include lib/pool/Makefile.inc
@@ -56,3 +56,9 @@ include tools/vhost-user/Makefile.inc
 include tools/gpt2/Makefile.inc
 include tools/bench/Makefile.inc
 include selftests/Makefile.inc
+
+all-local: $(all_hooks)
+clean-local: $(clean_hooks)
+install-data-local: $(install_hooks)
+uninstall-local: $(uninstall_hooks)
+.PHONY: $(phony_targets) $(clean_hooks) $(install_hooks) $(uninstall_hooks)

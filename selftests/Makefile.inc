@@ -2,23 +2,30 @@
 EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-linux
 
 # Kselftest's harness is a system header here: it does not build under our warnings.
-TEST_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \
+test_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \
 	-I$(srcdir)/lib/npu -isystem selftests/linux/tools/testing/selftests
-TEST_CFLAGS = -std=gnu11 -pthread -Wall
+test_cflags = -std=gnu11 -pthread -Wall -ffp-contract=off
 # A real executable starts much faster in a guest than libtool's wrapper does.
-TEST_LDFLAGS = -no-install
+test_ldflags = -no-install
 
 if HAVE_KSELFTEST
 kselftest = selftests/linux/stamp
 $(kselftest): $(srcdir)/selftests/common/unpack-linux
 	$(AM_V_GEN)$< $(KSOURCE) $(@D)
 
-clean-local: clean-kselftest
-.PHONY: clean-kselftest
+clean_hooks += clean-kselftest
 clean-kselftest:
 	rm -rf selftests/linux selftests/logs
 
 BUILT_SOURCES += $(kselftest)
+
+# What the tests that go through libnpu share.
+check_LTLIBRARIES += selftests/common/libtest.la
+selftests_common_libtest_la_SOURCES = selftests/common/random.h selftests/common/tensor.c \
+	selftests/common/tensor.h selftests/common/test.h
+selftests_common_libtest_la_CPPFLAGS = $(test_cppflags)
+selftests_common_libtest_la_CFLAGS = $(test_cflags)
+test_libs = selftests/common/libtest.la $(libnpu_libs) -lm
 
 include selftests/engine/Makefile.inc
 include selftests/ioctl/Makefile.inc
