@@ -30,12 +30,19 @@ EXTRA_DIST = LICENSE LICENSE.GPL-2.0 docs tools/quickstart
 suite_host =
 # On every back end, and embedded with other thread counts and instruction sets:
 suite_device =
+# Embedded only, with several thread counts and instruction sets; too large for a guest:
+suite_native =
 # On every back end, once each:
 suite_backend =
 # In a guest, as root, on both of the driver's back ends, with two devices:
 suite_driver =
 # On the host, booting guests of their own:
 suite_vm =
+# By check-debug-kernel alone: like suite_driver, and like suite_vm with NPU_DEBUG_KERNEL set:
+suite_debug =
+suite_debug_vm =
+# By check-fuzz alone, in a build with --enable-fuzzing:
+fuzz_targets =
 
 # The fragments' own targets: those that Automake's rules should call, and other phony ones.
 all_hooks =

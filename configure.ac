@@ -25,6 +25,12 @@ WARN_CFLAGS="$WARN_CFLAGS -Wshadow -Wvla -Wformat=2 -Wundef"
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 
+AC_ARG_ENABLE([fuzzing], [AS_HELP_STRING([--enable-fuzzing],
+	      [build the libFuzzer targets, and all else with ASan and UBSan; needs CC=clang])])
+AM_CONDITIONAL([FUZZING], [test "$enable_fuzzing" = yes])
+AS_IF([test "$enable_fuzzing" = yes],
+      [CFLAGS="$CFLAGS -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"])
+
 PKG_CHECK_MODULES([DRM], [libdrm >= 2.4.100])
 PKG_CHECK_MODULES([URING], [liburing >= 2.3])
 
