@@ -38,4 +38,40 @@ include selftests/gpt2/Makefile.inc
 include selftests/acl/Makefile.inc
 include selftests/cudnn/Makefile.inc
 include selftests/fuzz/Makefile.inc
+
+if !HAVE_KERNEL
+no_guest = --no-guest="configure found no kernel headers with DRM_ACCEL"
+else
+if !HAVE_QEMU
+no_guest = --no-guest="configure found no qemu-system-x86_64"
+endif
+endif
+
+# RUN passes options to the runner: make check RUN='--where embedded --only matmul'
+run_suites = $(srcdir)/selftests/run $(no_guest) $(RUN)
+
+check-local: $(check_PROGRAMS)
+	@$(run_suites) --host $(suite_host) --native $(suite_native) --device $(suite_device) \
+		--backend $(suite_backend) --driver $(suite_driver) --vm $(suite_vm)
+
+phony_targets += check-build check-debug-kernel check-fuzz
+check-build: all
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+check-debug-kernel: check-build
+	@kernel=$$($(srcdir)/tools/vm/build-debug-kernel) && \
+	$(run_suites) --where guests --kernel "$$kernel" --device $(suite_device) \
+		--backend $(suite_backend) --driver $(suite_debug) $(suite_driver) \
+		--vm $(suite_debug_vm)
+
+# FUZZ passes options to libFuzzer: make check-fuzz FUZZ=-max_total_time=600
+FUZZ = -seed=1 -runs=20000 -max_total_time=20
+check-fuzz: $(kselftest)
+	@test -n "$(strip $(fuzz_targets))" || { echo "configure with --enable-fuzzing"; exit 1; }
+	@$(MAKE) $(AM_MAKEFLAGS) $(fuzz_targets)
+	for target in $(fuzz_targets); do ./$$target -verbosity=0 $(FUZZ) || exit 1; done
+else
+check-local:
+	@echo "the tests need Kselftest's harness: install linux-source-6.12 and configure again"
+	@exit 1
 endif

@@ -38,6 +38,8 @@ u64 npu_program_opcodes(void)
 
 bool npu_isa_built(u32 isa)
 {
-#define ISA_BIT(name, suffix, number) | 1U << (number)
-	return isa < NPU_NR_ISAS && ((0 NPU_FOR_EACH_ISA(ISA_BIT, any)) >> isa & 1);
+	enum { built_generic = 1, built_avx2 = 1, built_avx512 = 1, built_neon = 1 };
+	static const bool built[NPU_NR_ISAS] = NPU_TASK_TABLE(built);
+
+	return isa < NPU_NR_ISAS && built[isa];
 }

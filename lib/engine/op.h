@@ -12,23 +12,22 @@
 
 #define NPU_NR_ISAS (NPU_ISA_NEON + 1)
 
-#if defined(__x86_64__)
-#define NPU_FOR_EACH_ISA(fn, name) \
-	fn(name, generic, NPU_ISA_GENERIC) fn(name, avx2, NPU_ISA_AVX2) \
-	fn(name, avx512, NPU_ISA_AVX512)
-#elif defined(__aarch64__)
-#define NPU_FOR_EACH_ISA(fn, name) \
-	fn(name, generic, NPU_ISA_GENERIC) fn(name, neon, NPU_ISA_NEON)
-#else
-#define NPU_FOR_EACH_ISA(fn, name) fn(name, generic, NPU_ISA_GENERIC)
-#endif
-
-#define NPU_TASK_PROTOTYPE(name, suffix, isa) void name##_##suffix(struct npu_worker *worker);
-#define NPU_TASK_ENTRY(name, suffix, isa) [isa] = name##_##suffix,
+typedef void npu_task_fn(struct npu_worker *worker);
 
 /* Declare, and list for &npu_op.run, the builds of the function NPU_VEC_NAME(name). */
-#define NPU_TASK_DECLARE(name) NPU_FOR_EACH_ISA(NPU_TASK_PROTOTYPE, name)
-#define NPU_TASK_TABLE(name) { NPU_FOR_EACH_ISA(NPU_TASK_ENTRY, name) }
+#define NPU_TASK_DECLARE(name) npu_task_fn name##_generic, name##_avx2, name##_avx512, name##_neon
+
+#if defined(__x86_64__)
+#define NPU_TASK_TABLE(name) { \
+	[NPU_ISA_GENERIC] = name##_generic, \
+	[NPU_ISA_AVX2] = name##_avx2, \
+	[NPU_ISA_AVX512] = name##_avx512, \
+}
+#elif defined(__aarch64__)
+#define NPU_TASK_TABLE(name) { [NPU_ISA_GENERIC] = name##_generic, [NPU_ISA_NEON] = name##_neon }
+#else
+#define NPU_TASK_TABLE(name) { [NPU_ISA_GENERIC] = name##_generic }
+#endif
 
 struct npu_check {
 	struct npu_command_needs *needs;
@@ -48,7 +47,7 @@ struct npu_op {
 	/* At least 1, even for empty operands. */
 	u64 (*count_tasks)(const struct npu_plan *plan, u64 phase);
 	/* About 100 microseconds at most, whatever the shape. */
-	void (*run[NPU_NR_ISAS])(struct npu_worker *worker);
+	npu_task_fn *run[NPU_NR_ISAS];
 };
 
 extern const struct npu_op npu_copy_op;

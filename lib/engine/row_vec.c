@@ -23,7 +23,7 @@ NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 c
 				vf_store(to + i + VF_LANES, vf_load(to));
 	}
 	for (; i % 16; i += VF_LANES)
-		vf_store(to + i, (vf){});
+		vf_store(to + i, (vf) {});
 }
 
 void npu_row_load(float *to, const u8 *from, u32 dtype, u64 stride, u64 count)

@@ -49,7 +49,7 @@ typedef u16 vh __attribute__((__vector_size__(2 * VF_LANES)));
 NPU_INLINE vf vf_set1(float value)
 {
 	/* Subtracting keeps the sign of a zero. */
-	return value - (vf){};
+	return value - (vf) {};
 }
 
 /* Loads and stores need no alignment. */

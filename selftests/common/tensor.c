@@ -132,31 +132,51 @@ void *tensor_at(const struct npu_tensor *t, uint64_t index)
 	return (char *)npu_buffer_data(t->buffer) + t->offset + element * npu_dtype_size(t->dtype);
 }
 
-#define PLAIN_TYPES(each) \
-	each(NPU_F32, float) each(NPU_F64, double) each(NPU_I8, int8_t) each(NPU_U8, uint8_t) \
-	each(NPU_I16, int16_t) each(NPU_U16, uint16_t) each(NPU_I32, int32_t) \
-	each(NPU_U32, uint32_t) each(NPU_I64, int64_t) each(NPU_U64, uint64_t)
-#define GET(name, type) value = t->dtype == (name) ? (double)*(type *)at : value;
-#define SET(name, type) (void)(t->dtype == (name) && (*(type *)at = (type)value) != 0);
-
 double tensor_get(const struct npu_tensor *t, uint64_t index)
 {
 	void *at = tensor_at(t, index);
-	double value = 0;
 
-	if (t->dtype == NPU_F16 || t->dtype == NPU_BF16)
+	switch (t->dtype) {
+	case NPU_F32:
+		return *(float *)at;
+	case NPU_F64:
+		return *(double *)at;
+	case NPU_I8:
+		return *(int8_t *)at;
+	case NPU_U8:
+		return *(uint8_t *)at;
+	case NPU_I16:
+		return *(int16_t *)at;
+	case NPU_U16:
+		return *(uint16_t *)at;
+	case NPU_I32:
+		return *(int32_t *)at;
+	case NPU_U32:
+		return *(uint32_t *)at;
+	case NPU_I64:
+		return (double)*(int64_t *)at;
+	case NPU_U64:
+		return (double)*(uint64_t *)at;
+	default:
 		return decode_half(format_of(t->dtype), *(uint16_t *)at);
-	PLAIN_TYPES(GET)
-	return value;
+	}
 }
 
 void tensor_set(const struct npu_tensor *t, uint64_t index, double value)
 {
 	void *at = tensor_at(t, index);
+	uint64_t whole;
 
-	if (t->dtype == NPU_F16 || t->dtype == NPU_BF16)
+	if (t->dtype == NPU_F32) {
+		*(float *)at = (float)value;
+	} else if (t->dtype == NPU_F64) {
+		*(double *)at = value;
+	} else if (t->dtype == NPU_F16 || t->dtype == NPU_BF16) {
 		*(uint16_t *)at = encode_half(format_of(t->dtype), value);
-	PLAIN_TYPES(SET)
+	} else {
+		whole = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+		memcpy(at, &whole, npu_dtype_size(t->dtype));
+	}
 }
 
 static void new_cmdbuf(struct rig *rig)
