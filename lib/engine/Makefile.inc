@@ -13,6 +13,8 @@ engine_vec_sources = lib/engine/row.h lib/engine/row_vec.c lib/engine/vec.h
 # Norm
 
 # Elementwise and softmax
+engine_sources += lib/engine/func.h
+engine_vec_sources += lib/engine/func_exp.h lib/engine/func_vec.c
 
 # The same bits everywhere need -ffp-contract=off.
 engine_cflags = $(AM_CFLAGS) -fno-strict-aliasing -ffp-contract=off -fno-math-errno

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Moving elements of any float type and stride to and from dense f32. For *_vec.c only. */
+/* Rows of dense f32: to and from any float type and stride, and functions. For *_vec.c only. */
 #ifndef NPU_ENGINE_ROW_H
 #define NPU_ENGINE_ROW_H
 
@@ -7,6 +7,9 @@
 
 #define npu_row_load	NPU_VEC_NAME(npu_row_load)
 #define npu_row_store	NPU_VEC_NAME(npu_row_store)
+#define npu_row_apply	NPU_VEC_NAME(npu_row_apply)
+#define npu_row_combine	NPU_VEC_NAME(npu_row_combine)
+#define npu_row_scale	NPU_VEC_NAME(npu_row_scale)
 #define npu_scalar_load	NPU_VEC_NAME(npu_scalar_load)
 
 /*
@@ -15,6 +18,14 @@
  */
 void npu_row_load(float *to, const u8 *from, u32 dtype, u64 stride, u64 count);
 void npu_row_store(u8 *to, u32 dtype, u64 stride, const float *from, u64 count);
+
+/*
+ * In place on dense f32, with room for @count rounded up to 16, which may be overwritten. @func is
+ * an &enum npu_cmd_func of one operand to apply, or of two to combine with.
+ */
+void npu_row_apply(u32 func, float *row, u64 count);
+void npu_row_combine(u32 func, float *row, const float *other, u64 count);
+void npu_row_scale(float *row, float factor, u64 count);
 
 float npu_scalar_load(const struct npu_plan *plan, const struct npu_cmd_scalar *scalar,
 		      float fallback);
