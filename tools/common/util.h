@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef NPU_TOOLS_UTIL_H
+#define NPU_TOOLS_UTIL_H
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
+#define __noreturn __attribute__((__noreturn__))
+
+#endif /* NPU_TOOLS_UTIL_H */
