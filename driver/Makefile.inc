@@ -1,1 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_cmdbuf.c \
+	driver/npu_compat.h driver/npu_device.c driver/npu_dispatch.c driver/npu_drv.c \
+	driver/npu_drv.h driver/npu_dump.c driver/npu_fence.c driver/npu_file.c driver/npu_job.c \
+	driver/npu_kernel.c driver/npu_mem.c driver/npu_queue.c driver/npu_submit.c \
+	driver/npu_trace.h driver/npu_uring.c
+
+# The virtio back end
+
+# The module's sources install in their own layout, for DKMS and for npu-vm.
+modulesrcdir = $(prefix)/src/npu-$(VERSION)
+nobase_dist_modulesrc_DATA = $(driver_sources) $(engine_sources) $(engine_vec_sources) \
+	$(npuinclude_HEADERS)
+nobase_dist_modulesrc_SCRIPTS = driver/build-module
+modulesrc_DATA = driver/dkms.conf
+
+udevrulesdir = $(prefix)/lib/udev/rules.d
+dist_udevrules_DATA = driver/70-npu.rules
+
+EXTRA_DIST += driver/dkms.conf.in
+CLEANFILES += driver/dkms.conf
+driver/dkms.conf: $(srcdir)/driver/dkms.conf.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's/[@]VERSION@/$(VERSION)/' $< >$@
+
+if HAVE_KERNEL
+all_hooks += driver/npu.ko
+driver/npu.ko: $(nobase_dist_modulesrc_DATA) $(nobase_dist_modulesrc_SCRIPTS)
+	$(AM_V_GEN)$(srcdir)/driver/build-module $(KDIR) driver/out -s \
+		KCFLAGS=$(filter -Werror,$(WARN_CFLAGS)) && cp driver/out/npu.ko $@
+
+clean_hooks += clean-driver
+clean-driver:
+	rm -rf driver/out driver/npu.ko
+endif

@@ -20,6 +20,9 @@ struct npu_device;
 struct page;
 struct sg_table;
 
+/* For what userspace sizes: charge it, and fail rather than call the OOM killer. */
+#define NPU_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 /* Module parameters; constant, and never 0. */
 extern unsigned int npu_timeout_ms;
 extern unsigned int npu_deadline_ms;

@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The fence signalling path: a job from its acceptance to its end.
+ *
+ * Every job passes through the back end, even one that is known to fail, so that results come in
+ * queue order. Only when the device is lost does the front end finish jobs itself.
+ */
+
+#include <linux/eventfd.h>
+
+#include <drm/drm_drv.h>
+
+#include "npu_drv.h"
+#include "npu_trace.h"
+
+static struct npu_job *npu_queue_head(struct npu_queue *queue)
+{
+	return list_first_entry_or_null(&queue->jobs, struct npu_job, link);
+}
+
+static struct npu_job *npu_job_successor(struct npu_job *job)
+{
+	return list_is_last(&job->link, &job->queue->jobs) ? NULL : list_next_entry(job, link);
+}
+
+/* Does the back end have any of its jobs? */
+static bool npu_queue_running(struct npu_queue *queue)
+{
+	return npu_queue_head(queue) != queue->next;
+}
+
+static void npu_dispatch_kick(struct npu_queue *queue)
+{
+	mod_delayed_work(npu_dispatch_wq, &queue->work, 0);
+}
+
+/* Look at every busy queue again. Abort those of lost files, and with @abort the running ones. */
+void npu_dispatch_kick_all(struct npu_device *ndev, int abort)
+{
+	struct npu_queue *queue;
+
+	lockdep_assert_held(&ndev->lock);
+	list_for_each_entry(queue, &ndev->busy, busy_link) {
+		if (npu_file_lost(queue->nfile))
+			queue->abort = -ENODEV;
+		else if (abort && npu_queue_running(queue))
+			queue->abort = abort;
+		npu_dispatch_kick(queue);
+	}
+}
+
+static void npu_job_record(struct npu_job *job, int result, u32 command)
+{
+	struct npu_queue *queue = job->queue;
+	struct npu_file *nfile = queue->nfile;
+
+	if (npu_file_lost(nfile)) {
+		result = -ENODEV;
+	} else if (result == -ENODEV) {
+		WRITE_ONCE(nfile->lost, true);
+		npu_dispatch_kick_all(nfile->ndev, 0);
+	}
+	job->result = result;
+	job->command = command;
+	queue->finished = job->base.seq;
+	if (result && !queue->error) {
+		queue->error = result;
+		queue->error_seq = job->base.seq;
+		queue->error_command = command;
+	}
+}
+
+static void npu_job_announce(struct npu_job *job)
+{
+	struct npu_queue *queue = job->queue;
+
+	trace_npu_job_end(job);
+	if (job->result)
+		dma_fence_set_error(job->fence, job->result);
+	dma_fence_signal(job->fence);
+	npu_uring_complete(job);
+	if (queue->eventfd)
+		eventfd_signal(queue->eventfd);
+	wake_up_all(&queue->waiters);
+}
+
+/* End the queue's first job. */
+static void npu_job_finish(struct npu_job *job, int result, u32 command)
+{
+	struct npu_queue *queue = job->queue;
+	struct npu_device *ndev = queue->nfile->ndev;
+
+	lockdep_assert_held(&ndev->lock);
+	if (job == queue->next)
+		queue->next = npu_job_successor(job);
+	else if (!--ndev->nr_running)
+		wake_up_all(&ndev->drained);
+
+	npu_job_record(job, result, command);
+	npu_job_announce(job);
+
+	list_move_tail(&job->link, &ndev->ended);
+	if (queue_work(npu_reap_wq, &ndev->reap_work))
+		drm_dev_get(&ndev->drm);
+	if (list_empty(&queue->jobs)) {
+		list_del(&queue->busy_link);
+		queue->abort = 0;
+	}
+}
+
+void npu_backend_job_progress(struct npu_backend_job *base, u64 busy_ns)
+{
+	struct npu_job *job = to_npu_job(base);
+
+	if (busy_ns > job->busy_ns) {
+		atomic64_add(busy_ns - job->busy_ns, &job->queue->nfile->busy_ns);
+		job->busy_ns = busy_ns;
+	}
+}
+
+void npu_backend_job_done(struct npu_backend_job *base, int result, u32 command, u64 busy_ns)
+{
+	struct npu_job *job = to_npu_job(base);
+	struct npu_queue *queue = job->queue;
+
+	npu_backend_job_progress(base, busy_ns);
+
+	/* The reaper takes the lock before it frees the job, and so the queue and the device. */
+	guard(spinlock_irqsave)(&queue->nfile->ndev->lock);
+	npu_job_finish(job, result, command);
+	if (npu_queue_running(queue))
+		trace_npu_job_start(npu_queue_head(queue));
+	else if (queue->next)
+		npu_dispatch_kick(queue);
+}
+
+static void npu_job_wait_done(struct dma_fence *fence, struct dma_fence_cb *cb)
+{
+	npu_dispatch_kick(container_of(cb, struct npu_job, wait_cb)->queue);
+}
+
+/* Return true if there is a fence to wait for; its signal then kicks the queue. */
+static bool npu_job_await(struct npu_job *job)
+{
+	if (job->waiting)
+		dma_fence_remove_callback(job->waits[job->next_wait], &job->wait_cb);
+	job->waiting = false;
+
+	for (; job->next_wait < job->nr_waits && !job->base.error; job->next_wait++) {
+		struct dma_fence *fence = job->waits[job->next_wait];
+
+		if (!dma_fence_add_callback(fence, &job->wait_cb, npu_job_wait_done)) {
+			job->waiting = true;
+			break;
+		}
+		if (job->next_wait < job->nr_after && fence->error)
+			job->base.error = -ECANCELED;
+	}
+	return job->waiting;
+}
+
+/* Our own jobs all end. For a foreign fence, only the deadline promises that. */
+static bool npu_job_overdue(struct npu_job *job)
+{
+	struct npu_queue *queue = job->queue;
+	ktime_t now = ktime_get();
+
+	if (job->next_wait < job->nr_after)
+		return false;
+	if (!job->expires)
+		job->expires = ktime_add_ms(now, queue->base.deadline_ms);
+	if (now >= job->expires)
+		return true;
+	queue_delayed_work(npu_dispatch_wq, &queue->work, nsecs_to_jiffies(job->expires - now) + 1);
+	return false;
+}
+
+/* Take the next job for the back end, if it is ready. */
+static struct npu_job *npu_dispatch_take(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_job *job;
+	bool first;
+
+	scoped_guard(spinlock_irq, &ndev->lock) {
+		job = queue->next;
+		if (!job)
+			return NULL;
+		first = !npu_queue_running(queue);
+		if (queue->error && !job->base.error)
+			job->base.error = -ECANCELED;
+	}
+
+	if (npu_job_await(job)) {
+		if (!first || !npu_job_overdue(job))
+			return NULL;
+		job->base.error = -ETIMEDOUT;
+	}
+
+	guard(spinlock_irq)(&ndev->lock);
+	if (!npu_queue_running(queue))
+		trace_npu_job_start(job);
+	queue->next = npu_job_successor(job);
+	ndev->nr_running++;
+	return job;
+}
+
+static void npu_dispatch_pending_abort(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->nfile->ndev;
+	int error;
+
+	scoped_guard(spinlock_irq, &ndev->lock) {
+		error = queue->abort;
+		if (!error)
+			return;
+		queue->abort = 0;
+		for (struct npu_job *job = queue->next; job; job = npu_job_successor(job))
+			job->base.error = job->base.error ?: error;
+		if (!npu_queue_running(queue))
+			return;
+	}
+	ndev->be->ops->queue_abort(ndev->be, &queue->base, error);
+}
+
+static void npu_dispatch_fail(struct npu_queue *queue)
+{
+	struct npu_job *job;
+
+	while ((job = npu_queue_head(queue)))
+		npu_job_finish(job, -ENODEV, 0);
+}
+
+static void npu_dispatch(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_backend *be = ndev->be;
+	struct npu_job *job;
+
+	lockdep_assert_held(&ndev->run_lock);
+	if (ndev->lost) {
+		guard(spinlock_irq)(&ndev->lock);
+		npu_dispatch_fail(queue);
+		return;
+	}
+
+	npu_dispatch_pending_abort(queue);
+	while (!ndev->suspended && (job = npu_dispatch_take(queue))) {
+		if (queue->reset_pending)
+			be->ops->queue_reset(be, &queue->base);
+		queue->reset_pending = false;
+		be->ops->job_run(be, &job->base);
+	}
+}
+
+static bool npu_dispatch_lock(struct npu_device *ndev)
+{
+	bool cookie = dma_fence_begin_signalling();
+
+	mutex_lock(&ndev->run_lock);
+	return cookie;
+}
+
+static void npu_dispatch_unlock(struct npu_device *ndev, bool cookie)
+{
+	mutex_unlock(&ndev->run_lock);
+	dma_fence_end_signalling(cookie);
+}
+
+void npu_dispatch_work(struct work_struct *work)
+{
+	struct npu_queue *queue = container_of(work, struct npu_queue, work.work);
+	struct npu_device *ndev = queue->nfile->ndev;
+	bool cookie = npu_dispatch_lock(ndev);
+
+	npu_dispatch(queue);
+	npu_dispatch_unlock(ndev, cookie);
+}
+
+/* Accept a job, which may be gone on return. The caller holds a reference to its queue. */
+void npu_dispatch_add(struct npu_job *job, struct io_uring_cmd *ucmd)
+{
+	struct npu_queue *queue = job->queue;
+	struct npu_device *ndev = queue->nfile->ndev;
+	bool cookie = npu_dispatch_lock(ndev);
+
+	trace_npu_job_submit(job);
+	spin_lock_irq(&ndev->lock);
+	/* Either may have happened since the submit looked. */
+	if (npu_file_lost(queue->nfile))
+		job->base.error = -ENODEV;
+	else if (queue->destroyed)
+		job->base.error = -ECANCELED;
+	if (ucmd)
+		npu_uring_attach(job, ucmd);
+	if (list_empty(&queue->jobs))
+		list_add_tail(&queue->busy_link, &ndev->busy);
+	list_add_tail(&job->link, &queue->jobs);
+	if (!queue->next)
+		queue->next = job;
+	queue->submitted = job->base.seq;
+	spin_unlock_irq(&ndev->lock);
+
+	npu_dispatch(queue);
+	npu_dispatch_unlock(ndev, cookie);
+}
+
+void npu_dispatch_abort(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->nfile->ndev;
+	bool cookie = npu_dispatch_lock(ndev);
+
+	spin_lock_irq(&ndev->lock);
+	queue->abort = -ECANCELED;
+	spin_unlock_irq(&ndev->lock);
+	npu_dispatch(queue);
+	npu_dispatch_unlock(ndev, cookie);
+}
+
+void npu_dispatch_fail_all(struct npu_device *ndev)
+{
+	bool cookie = npu_dispatch_lock(ndev);
+	struct npu_queue *queue;
+
+	WRITE_ONCE(ndev->lost, true);
+	do {
+		spin_lock_irq(&ndev->lock);
+		queue = list_first_entry_or_null(&ndev->busy, struct npu_queue, busy_link);
+		if (queue)
+			npu_dispatch_fail(queue);
+		spin_unlock_irq(&ndev->lock);
+		cond_resched();
+	} while (queue);
+	npu_dispatch_unlock(ndev, cookie);
+}

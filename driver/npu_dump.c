@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The devcoredump of a job that timed out. The core keeps one for each device until it is read. */
+
+#include <linux/devcoredump.h>
+#include <linux/vmalloc.h>
+
+#include <drm/drm_drv.h>
+#include <drm/drm_print.h>
+
+#include "npu_drv.h"
+
+void npu_dump_job(const struct npu_job *job)
+{
+	struct npu_device *ndev = job->queue->nfile->ndev;
+	const struct npu_backend_cmdbuf *cmdbuf = job->base.cmdbuf;
+	u32 size = cmdbuf ? cmdbuf->program.size : 0;
+	struct drm_npu_dump *dump;
+	int idx;
+
+	if (!drm_dev_enter(&ndev->drm, &idx))
+		return;
+	dev_notice_ratelimited(ndev->drm.dev, "job %llu of queue %u of process %d timed out\n",
+			       job->base.seq, job->queue->id, job->pid);
+
+	dump = __vmalloc(sizeof(*dump) + size, GFP_KERNEL | __GFP_NOWARN);
+	if (dump) {
+		*dump = (struct drm_npu_dump){
+			.magic = DRM_NPU_DUMP_MAGIC,
+			.version = DRM_NPU_DUMP_VERSION,
+			.header_size = sizeof(*dump),
+			.cmd_version = ndev->be->cmd_version,
+			.cmd_size = size,
+			.pid = job->pid,
+			.queue = job->queue->id,
+			.seq = job->base.seq,
+			.error = -job->result,
+			.error_command = job->command,
+		};
+		strscpy(dump->comm, job->comm);
+		if (size)
+			memcpy(dump + 1, cmdbuf->program.commands, size);
+		dev_coredumpv(ndev->drm.dev, dump, sizeof(*dump) + size, GFP_KERNEL);
+	}
+	drm_dev_exit(idx);
+}

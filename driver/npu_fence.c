@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* A job's fence. It can outlive the job, the file and the device, so it points to none of them. */
+
+#include <linux/module.h>
+#include <linux/rcupdate.h>
+#include <linux/slab.h>
+
+#include "npu_compat.h"
+#include "npu_drv.h"
+
+struct npu_fence {
+	struct dma_fence base;
+	/* Not the queue's, which may go first. */
+	spinlock_t lock;
+	bool exported;
+};
+
+#define to_npu_fence(ptr) container_of(ptr, struct npu_fence, base)
+
+static const char *npu_fence_name(struct dma_fence *fence)
+{
+	return DRM_NPU_DRIVER_NAME;
+}
+
+static void npu_fence_release(struct dma_fence *fence)
+{
+	bool exported = to_npu_fence(fence)->exported;
+
+	dma_fence_free(fence);
+	if (exported)
+		module_put(THIS_MODULE);
+}
+
+static const struct dma_fence_ops npu_fence_ops = {
+	.get_driver_name = npu_fence_name,
+	.get_timeline_name = npu_fence_name,
+	.release = npu_fence_release,
+	NPU_FENCE_OPS_64BIT
+};
+
+struct dma_fence *npu_fence_create(u64 context, u64 seq)
+{
+	struct npu_fence *fence = kzalloc(sizeof(*fence), GFP_KERNEL_ACCOUNT);
+
+	if (!fence)
+		return NULL;
+	spin_lock_init(&fence->lock);
+	npu_fence_init64(&fence->base, &npu_fence_ops, &fence->lock, context, seq);
+	return &fence->base;
+}
+
+/* Call it once, before others get the fence: its ops must then stay loaded. */
+void npu_fence_export(struct dma_fence *fence)
+{
+	__module_get(THIS_MODULE);
+	to_npu_fence(fence)->exported = true;
+}
+
+/* A task that dropped the module's last reference may not have left npu_fence_release() yet. */
+void npu_fence_exit(void)
+{
+	synchronize_rcu_tasks();
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The submit as an IORING_OP_URING_CMD, whose CQE is the job's result. */
+
+#include <linux/io_uring/cmd.h>
+#include <linux/uaccess.h>
+
+#include <drm/drm_file.h>
+
+#include "npu_compat.h"
+#include "npu_drv.h"
+
+/* Under npu_device.lock. Whoever parts the command from its job completes it. */
+struct npu_uring_pdu {
+	struct npu_job *job;
+	int result;
+};
+
+static struct npu_uring_pdu *npu_uring_pdu(struct io_uring_cmd *ucmd)
+{
+	return io_uring_cmd_to_pdu(ucmd, struct npu_uring_pdu);
+}
+
+void npu_uring_attach(struct npu_job *job, struct io_uring_cmd *ucmd)
+{
+	job->ucmd = ucmd;
+	npu_uring_pdu(ucmd)->job = job;
+}
+
+static void npu_uring_detach(struct npu_job *job)
+{
+	npu_uring_pdu(job->ucmd)->job = NULL;
+	job->ucmd = NULL;
+}
+
+/* The result is the job's own even if the submitting thread is gone: others may read the ring. */
+static void npu_uring_post(struct io_uring_cmd *ucmd, unsigned int issue_flags)
+{
+	npu_uring_cmd_done(ucmd, npu_uring_pdu(ucmd)->result, issue_flags);
+}
+
+void npu_uring_complete(struct npu_job *job)
+{
+	struct io_uring_cmd *ucmd = job->ucmd;
+
+	if (!ucmd)
+		return;
+	npu_uring_detach(job);
+	/* Positive, to tell it from a refusal. */
+	npu_uring_pdu(ucmd)->result = -job->result;
+	npu_uring_cmd_complete_in_task(ucmd, npu_uring_post);
+}
+
+/* The ring is going away. The job runs on. */
+static void npu_uring_cancel(struct npu_file *nfile, struct io_uring_cmd *ucmd,
+			     unsigned int issue_flags)
+{
+	struct npu_job *job;
+
+	spin_lock_irq(&nfile->ndev->lock);
+	job = npu_uring_pdu(ucmd)->job;
+	if (job)
+		npu_uring_detach(job);
+	spin_unlock_irq(&nfile->ndev->lock);
+	if (job)
+		npu_uring_cmd_done(ucmd, -ECANCELED, issue_flags);
+}
+
+static int npu_uring_submit(struct npu_file *nfile, struct io_uring_cmd *ucmd)
+{
+	/* The SQE is in the user's ring: read each field once. */
+	const struct drm_npu_uring_cmd *payload = (const void *)ucmd->sqe->cmd;
+	struct drm_npu_submit __user *user = u64_to_user_ptr(READ_ONCE(payload->ptr));
+	u32 size = READ_ONCE(payload->size);
+	struct drm_npu_submit args;
+	int ret;
+
+	if (npu_file_lost(nfile))
+		return -ENODEV;
+	if (READ_ONCE(payload->pad) || size < sizeof(args))
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+	ret = copy_struct_from_user(&args, sizeof(args), user, size);
+	if (ret)
+		return ret;
+
+	args.error_slot = U32_MAX;
+	ret = npu_submit(nfile, &args, ucmd);
+	if (args.error_slot != U32_MAX && put_user(args.error_slot, &user->error_slot))
+		return -EFAULT;
+	return ret;
+}
+
+int npu_uring_cmd(struct io_uring_cmd *ucmd, unsigned int issue_flags)
+{
+	struct drm_file *file = ucmd->file->private_data;
+	struct npu_file *nfile = file->driver_priv;
+	int ret;
+
+	if (issue_flags & IO_URING_F_CANCEL) {
+		npu_uring_cancel(nfile, ucmd, issue_flags);
+		return 0;
+	}
+	if (ucmd->cmd_op != DRM_IOCTL_NPU_SUBMIT)
+		return -ENOTTY;
+
+	/* Mark it first: it may complete as soon as it is accepted. Only "done" unmarks it. */
+	npu_uring_pdu(ucmd)->job = NULL;
+	io_uring_cmd_mark_cancelable(ucmd, issue_flags);
+	ret = npu_uring_submit(nfile, ucmd);
+	if (ret)
+		npu_uring_cmd_done(ucmd, ret, issue_flags);
+	return -EIOCBQUEUED;
+}
