@@ -25,7 +25,7 @@ driver/dkms.conf: $(srcdir)/driver/dkms.conf.in Makefile
 if HAVE_KERNEL
 all_hooks += driver/npu.ko
 driver/npu.ko: $(nobase_dist_modulesrc_DATA) $(nobase_dist_modulesrc_SCRIPTS)
-	$(AM_V_GEN)$(srcdir)/driver/build-module $(KDIR) driver/out -s \
+	+$(AM_V_GEN)$(srcdir)/driver/build-module $(KDIR) driver/out -s \
 		KCFLAGS=$(filter -Werror,$(WARN_CFLAGS)) && cp driver/out/npu.ko $@
 
 clean_hooks += clean-driver
