@@ -282,7 +282,7 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 			advance(sched, queue, now);
 	}
 	/* The worker's last queue may be gone, so it is only compared. */
-	queue = pick(sched, worker->queue);
+	queue = sched->paused ? NULL : pick(sched, worker->queue);
 	if (!queue)
 		return false;
 
@@ -338,6 +338,8 @@ u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 {
 	u64 count = 0;
 
+	if (sched->paused)
+		return 0;
 	for (const struct npu_sched_queue *queue = sched->active; queue && count < most;
 	     queue = queue->next_active)
 		count += ready_tasks(queue);

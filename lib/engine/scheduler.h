@@ -87,6 +87,8 @@ struct npu_sched {
 	u64 serial;
 	/* Tasks claimed and not yet retired. Hosts may read it. */
 	u32 running;
+	/* The host may set it: no task is ready meanwhile. */
+	bool paused;
 	u32 isa;
 	u32 threads;
 };
