@@ -7,14 +7,21 @@ engine_sources = lib/engine/check.c lib/engine/env.h lib/engine/op.c lib/engine/
 engine_vec_sources = lib/engine/row.h lib/engine/row_vec.c lib/engine/vec.h
 
 # Copy, fill, timestamp and pad
+engine_sources += lib/engine/copy.c lib/engine/copy.h lib/engine/fill.c lib/engine/fill.h \
+	lib/engine/move_tiling.c lib/engine/move_tiling.h lib/engine/pad.c lib/engine/pad.h \
+	lib/engine/timestamp.c
+engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_vec.c \
+	lib/engine/pad_vec.c
 
 # Matmul
 
 # Norm
 
 # Elementwise and softmax
-engine_sources += lib/engine/func.h
-engine_vec_sources += lib/engine/func_exp.h lib/engine/func_vec.c
+engine_sources += lib/engine/elementwise.c lib/engine/elementwise.h lib/engine/func.h \
+	lib/engine/softmax.c lib/engine/softmax.h
+engine_vec_sources += lib/engine/elementwise_vec.c lib/engine/func_exp.h lib/engine/func_vec.c \
+	lib/engine/softmax_vec.c
 
 # The same bits everywhere need -ffp-contract=off.
 engine_cflags = $(AM_CFLAGS) -fno-strict-aliasing -ffp-contract=off -fno-math-errno

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+#include "func_exp.h"
+#include "move.h"
+#include "softmax.h"
+
+#define MINUS_INFINITY	(-__builtin_inff())
+/* The terms that are summed in f32. Such sums are added up in f64. */
+#define BLOCK		256
+
+/* Some elements of a row: their maximum, and the sum of exp(element - shift(maximum)). */
+struct part {
+	double sum;
+	float max;
+};
+
+struct job_scratch {
+	/* By row of the batch, and then by segment of the window. */
+	struct part parts[NPU_SOFTMAX_PARTS];
+	struct part totals[NPU_SOFTMAX_PARTS / 2];
+};
+
+_Static_assert(sizeof(struct job_scratch) <= NPU_SOFTMAX_SCRATCH, "the parts must fit");
+
+/* With nothing left in a row, every term must be 0 and not NaN. */
+NPU_INLINE float shift(float max)
+{
+	return max == MINUS_INFINITY ? 0.0f : max;
+}
+
+/* The vector at @at, with minus infinity from @count on. */
+NPU_INLINE vf load_last(const float *row, u64 at, u64 count)
+{
+	static const s32 lanes[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	return vf_select((vi)vf_load(lanes) < (s32)count - (s32)at, vf_load(row + at),
+			 vf_set1(MINUS_INFINITY));
+}
+
+/* Each lane changes places with the one that is @distance away. */
+#if VF_LANES == 16
+#define PARTNERS(d) QUAD(0, d), QUAD(4, d), QUAD(8, d), QUAD(12, d)
+#elif VF_LANES == 8
+#define PARTNERS(d) QUAD(0, d), QUAD(4, d)
+#else
+#define PARTNERS(d) QUAD(0, d)
+#endif
+#define QUAD(i, d) (i) ^ (d), ((i) + 1) ^ (d), ((i) + 2) ^ (d), ((i) + 3) ^ (d)
+#define EXCHANGE(v, distance) __builtin_shufflevector(v, v, PARTNERS((distance) % VF_LANES))
+
+NPU_INLINE float largest_lane(vf v)
+{
+	v = vf_at_least(v, EXCHANGE(v, 8));
+	v = vf_at_least(v, EXCHANGE(v, 4));
+	v = vf_at_least(v, EXCHANGE(v, 2));
+	return vf_at_least(v, EXCHANGE(v, 1))[0];
+}
+
+/* NaNs are passed over; they reach the sum. */
+NPU_INLINE float find_max(const float *row, u64 count)
+{
+	vf even = vf_set1(MINUS_INFINITY), odd = even;
+	u64 i = 0;
+
+	for (; i + 2ULL * VF_LANES <= count; i += 2ULL * VF_LANES) {
+		even = vf_at_least(even, vf_load(row + i));
+		odd = vf_at_least(odd, vf_load(row + i + VF_LANES));
+	}
+	for (; i < count; i += VF_LANES)
+		even = vf_at_least(even, load_last(row, i, count));
+	return largest_lane(vf_at_least(even, odd));
+}
+
+/* Write exp(element - shift(max)) to @terms, with room for @count rounded up to 16, and sum it. */
+NPU_INLINE double exponentiate(float *terms, const float *row, u64 count, float max)
+{
+	const float by = shift(max);
+	double sum = 0.0;
+
+	for (u64 i = 0; i < count;) {
+		u64 end = npu_min(count, i + BLOCK);
+		vf lanes[VF_PARTS] = {};
+
+		for (; i < end; i += 16) {
+#pragma GCC unroll 4
+			for (u64 part = 0; part < VF_PARTS; part++) {
+				u64 at = i + part * VF_LANES;
+				vf x = i + 16 <= end ? vf_load(row + at) : load_last(row, at, end);
+				vf term = vf_exp(x - by);
+
+				vf_store(terms + at, term);
+				lanes[part] += term;
+			}
+		}
+		sum += vf_sum16(lanes);
+	}
+	return sum;
+}
+
+NPU_INLINE void normalize(float *terms, u64 count, double sum)
+{
+	float factor = sum == 0.0 ? 0.0f : (float)(1.0 / sum);
+
+	for (u64 i = 0; i < count; i += VF_LANES)
+		vf_store(terms + i, vf_load(terms + i) * factor);
+}
+
+/* Leaves scale * x + mask in the scratch's first tile. */
+static void load_tile(const struct npu_tiling *tiling, const struct npu_tile *tile, float scale,
+		      struct npu_move_scratch *scratch)
+{
+	float *x = scratch->tiles[0], *mask = scratch->tiles[1];
+	struct npu_view view = npu_tile_view(tiling, tile, 1);
+	u64 count = tile->cols * tile->rows;
+
+	npu_move_in(x, &view, tile->cols, tile->rows, scratch);
+	if (tiling->walk.nr_operands == 2) {
+		npu_row_scale(x, scale, count);
+		return;
+	}
+	view = npu_tile_view(tiling, tile, 2);
+	npu_move_in(mask, &view, tile->cols, tile->rows, scratch);
+	for (u64 i = 0; i < count; i += VF_LANES) {
+		vf m = vf_load(mask + i);
+
+		vf_store(x + i, vf_select(m == MINUS_INFINITY, m,
+					  vf_fma(vf_load(x + i), vf_set1(scale), m)));
+	}
+}
+
+/* @position counts the tiles of the phase. A row's terms run into the next, which comes later. */
+static void run_tile(struct npu_worker *worker, const struct npu_softmax_phase *phase,
+		     const struct npu_tile *tile, u64 position)
+{
+	const struct npu_softmax_state *state = (const void *)worker->plan->state;
+	struct npu_view out = npu_tile_view(&state->tiling, tile, 0);
+	struct job_scratch *job = worker->plan->scratch;
+	struct npu_move_scratch *scratch = worker->scratch;
+	u64 cols = tile->cols, first = 0, segment = 0;
+
+	if (phase->step != NPU_SOFTMAX_WHOLE) {
+		first = position / phase->nr_segments * state->tiling.tile_rows;
+		segment = position % phase->nr_segments;
+	}
+	for (u64 row = 0; row < tile->rows; row++) {
+		const float *x = scratch->tiles[0] + row * cols;
+		float *terms = scratch->tiles[1] + row * cols;
+		struct part part;
+		double sum;
+
+		if (phase->step == NPU_SOFTMAX_WRITE)
+			part = job->totals[first + row];
+		else
+			part.max = find_max(x, cols);
+		sum = exponentiate(terms, x, cols, part.max);
+		if (phase->step != NPU_SOFTMAX_WRITE)
+			part.sum = sum;
+		if (phase->step == NPU_SOFTMAX_MEASURE)
+			job->parts[(first + row) * state->window_segments + segment] = part;
+		else
+			normalize(terms, cols, part.sum);
+	}
+	if (phase->step != NPU_SOFTMAX_MEASURE)
+		npu_move_out(&out, scratch->tiles[1], cols, tile->rows, scratch);
+}
+
+/* Add @count parts to @total, in their order. */
+static void fold_row(struct part *total, const struct part *parts, u64 count, float *weights)
+{
+	float max;
+
+	for (u64 i = 0; i < count; i++)
+		weights[i] = parts[i].max;
+	weights[count] = total->max;
+	max = find_max(weights, count + 1);
+	for (u64 i = 0; i <= count; i += VF_LANES)
+		vf_store(weights + i, vf_exp(load_last(weights, i, count + 1) - shift(max)));
+	total->max = max;
+	total->sum *= weights[count];
+	for (u64 i = 0; i < count; i++)
+		total->sum += parts[i].sum * weights[i];
+}
+
+static void fold(struct npu_worker *worker, const struct npu_softmax_phase *phase)
+{
+	const struct npu_softmax_state *state = (const void *)worker->plan->state;
+	const struct npu_tiling *tiling = &state->tiling;
+	struct job_scratch *job = worker->plan->scratch;
+	u64 begin = worker->task * state->fold_bands;
+	u64 end = npu_min(begin + state->fold_bands, phase->nr_bands);
+
+	for (u64 band = begin; band < end; band++) {
+		u64 above = (phase->first_band + band) % tiling->walk.dims[1] * tiling->tile_rows;
+		u64 rows = npu_min(tiling->rows - above, tiling->tile_rows);
+		u64 first = band * tiling->tile_rows;
+
+		for (u64 row = first; row < first + rows; row++) {
+			if (!phase->first_segment)
+				job->totals[row] = (struct part){ .max = MINUS_INFINITY };
+			fold_row(&job->totals[row], &job->parts[row * state->window_segments],
+				 phase->nr_segments, worker->scratch);
+		}
+	}
+}
+
+void NPU_VEC_NAME(npu_softmax_task)(struct npu_worker *worker)
+{
+	const struct npu_plan *plan = worker->plan;
+	const struct npu_cmd_softmax *cmd = plan->command;
+	const struct npu_tiling *tiling = (const void *)plan->state;
+	float scale = npu_scalar_load(plan, &cmd->scale, 1.0f);
+	u64 position = worker->task * tiling->task_tiles;
+	struct npu_softmax_phase phase;
+	struct npu_tile tile;
+
+	npu_softmax_find_phase(plan, worker->phase, &phase);
+	if (phase.step == NPU_SOFTMAX_FOLD) {
+		fold(worker, &phase);
+		return;
+	}
+	if (!npu_tile_first(tiling, &tile, worker->task, phase.begin, phase.end))
+		return;
+	do {
+		load_tile(tiling, &tile, scale, worker->scratch);
+		run_tile(worker, &phase, &tile, position++);
+	} while (npu_tile_next(tiling, &tile));
+	npu_move_finish(&tiling->views[0]);
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+#include "op.h"
+
+static int timestamp_check(struct npu_check *check, const void *command)
+{
+	const struct npu_cmd_timestamp *cmd = command;
+	int ret = npu_check_tensor(check, "dst", &cmd->dst, NPU_OPERAND_OUTPUT);
+
+	if (ret)
+		return ret;
+	if (cmd->dst.dtype != NPU_DTYPE_U64 || npu_operand_elements(&cmd->dst) != 1)
+		return npu_refuse(check, -EINVAL, "dst", "must be one u64");
+	check->needs->work = 1;
+	return 0;
+}
+
+static void timestamp_plan(struct npu_plan *plan)
+{
+	plan->nr_phases = 1;
+}
+
+static u64 timestamp_count_tasks(const struct npu_plan *plan, u64 phase)
+{
+	return 1;
+}
+
+static void timestamp_task(struct npu_worker *worker)
+{
+	const struct npu_cmd_timestamp *cmd = worker->plan->command;
+	u64 *dst = (u64 *)((u8 *)worker->plan->slots[cmd->dst.slot] + cmd->dst.offset);
+
+	*dst = worker->claimed_ns;
+}
+
+const struct npu_op npu_timestamp_op = {
+	.name = "timestamp",
+	.size = sizeof(struct npu_cmd_timestamp),
+	.check = timestamp_check,
+	.plan = timestamp_plan,
+	.count_tasks = timestamp_count_tasks,
+	.run = { [0 ... NPU_NR_ISAS - 1] = timestamp_task },
+};
