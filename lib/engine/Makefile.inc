@@ -16,6 +16,8 @@ engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_ve
 # Matmul
 
 # Norm
+engine_sources += lib/engine/norm.c lib/engine/norm.h lib/engine/norm_plan.c
+engine_vec_sources += lib/engine/norm_block.h lib/engine/norm_block_vec.c lib/engine/norm_vec.c
 
 # Elementwise and softmax
 engine_sources += lib/engine/elementwise.c lib/engine/elementwise.h lib/engine/func.h \

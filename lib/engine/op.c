@@ -14,8 +14,8 @@ static const struct npu_op *const ops[] = {
 
 	/* [NPU_OP_MATMUL] = &npu_matmul_op, */
 
-	/* [NPU_OP_NORM] = &npu_norm_op, */
-	/* [NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op, */
+	[NPU_OP_NORM] = &npu_norm_op,
+	[NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op,
 
 	[NPU_OP_ELEMENTWISE] = &npu_elementwise_op,
 	[NPU_OP_SOFTMAX] = &npu_softmax_op,

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The loops over one block of a norm, specialised by kernel, type and direction. */
+
+#include "norm_block.h"
+
+/* A sum along a row has this many lanes, to hide the latency of an addition. */
+#define SUM_LANES	32
+#define SUM_PARTS	(SUM_LANES / VF_LANES)
+/* A sum across groups takes this many rows between loading and storing its accumulators. */
+#define SUM_ROWS	8
+
+/* The constants of a specialisation. */
+struct variant {
+	enum npu_norm_kernel kernel;
+	u32 dtype;
+	bool across;
+};
+
+/* One row of the block. As a local, it is known to survive the stores to the output. */
+struct row {
+	struct npu_norm_view x, dy, out, scale, bias, centre, gain, shift;
+	u64 ahead;
+};
+
+/* What the groups in the lanes of one vector found. */
+struct found {
+	vf centre, gain, shift, avg_g, avg_gh;
+};
+
+#ifdef NPU_VEC_AVX512
+
+NPU_INLINE vf load_some(u32 dtype, const u8 *from, u64 count)
+{
+	__mmask16 mask = (1U << count) - 1;
+	vh half;
+
+	if (dtype == NPU_DTYPE_F32)
+		return (vf)_mm512_maskz_loadu_ps(mask, from);
+	half = (vh)_mm256_maskz_loadu_epi16(mask, from);
+	return vf_load_as(dtype, &half);
+}
+
+NPU_INLINE void store_some(u32 dtype, u8 *to, vf v, u64 count)
+{
+	__mmask16 mask = (1U << count) - 1;
+	vh half;
+
+	if (dtype == NPU_DTYPE_F32) {
+		_mm512_mask_storeu_ps(to, mask, v);
+		return;
+	}
+	vf_store_as(dtype, &half, v);
+	_mm256_mask_storeu_epi16(to, mask, (__m256i)half);
+}
+
+#else
+
+/* Less than a vector, in pieces of constant size. */
+NPU_INLINE void copy_some(u8 *to, const u8 *from, u64 bytes)
+{
+#pragma GCC unroll 4
+	for (u64 piece = sizeof(vf) / 2; piece >= sizeof(u16); piece /= 2) {
+		u64 done = bytes & ~(2 * piece - 1);
+
+		if (bytes & piece)
+			__builtin_memcpy(to + done, from + done, piece);
+	}
+}
+
+static __attribute__((__noinline__)) vf load_some(u32 dtype, const u8 *from, u64 count)
+{
+	u8 packed[sizeof(vf)] = {};
+
+	copy_some(packed, from, count % VF_LANES * npu_element_size(dtype));
+	return vf_load_as(dtype, packed);
+}
+
+static __attribute__((__noinline__)) void store_some(u32 dtype, u8 *to, vf v, u64 count)
+{
+	u8 packed[sizeof(vf)] = {};
+
+	vf_store_as(dtype, packed, v);
+	copy_some(to, packed, count % VF_LANES * npu_element_size(dtype));
+}
+
+#endif
+
+/* Here and below, @count is the constant VF_LANES, or else less. */
+NPU_INLINE vf load(u32 dtype, const u8 *from, u64 count)
+{
+	return count < VF_LANES ? load_some(dtype, from, count) : vf_load_as(dtype, from);
+}
+
+NPU_INLINE vf load_data(struct variant v, struct npu_norm_view view, u64 lane, u64 count)
+{
+	return load(v.dtype, view.data + lane * npu_element_size(v.dtype), count);
+}
+
+NPU_INLINE vf load_floats(struct npu_norm_view view, u64 lane, u64 count)
+{
+	return load(NPU_DTYPE_F32, view.data + lane * view.step, count);
+}
+
+NPU_INLINE vf keep_lanes(vf v, u64 count)
+{
+	static const s32 lanes[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	return count < VF_LANES ? vf_select((vi)vf_load(lanes) < (s32)count, v, (vf){}) : v;
+}
+
+NPU_INLINE struct npu_norm_view view_row(const struct npu_norm_block *block, u32 role, u64 row)
+{
+	struct npu_norm_view view = block->views[role];
+
+	view.data += row * view.pitch;
+	return view;
+}
+
+NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u64 index,
+			struct row *row)
+{
+	row->x = view_row(block, NPU_NORM_X, index);
+	row->ahead = block->ahead;
+	if (v.kernel >= NPU_NORM_MAP_PLAIN)
+		row->out = view_row(block, NPU_NORM_OUT, index);
+	if (v.kernel == NPU_NORM_SUM_MOMENTS || v.kernel == NPU_NORM_MAP_PLAIN)
+		return;
+	row->scale = view_row(block, NPU_NORM_SCALE, index);
+	if (v.kernel == NPU_NORM_MAP_AFFINE) {
+		row->bias = view_row(block, NPU_NORM_BIAS, index);
+		return;
+	}
+	row->dy = view_row(block, NPU_NORM_DY, index);
+	if (v.kernel == NPU_NORM_SUM_GRADIENTS) {
+		row->centre = view_row(block, NPU_NORM_CENTRE, index);
+		row->gain = view_row(block, NPU_NORM_GAIN, index);
+		row->shift = view_row(block, NPU_NORM_SHIFT, index);
+	}
+}
+
+NPU_INLINE vf load_group(struct variant v, const float *values, u64 group)
+{
+	return v.across ? vf_load(values + group) : vf_set1(values[group]);
+}
+
+NPU_INLINE void get_found(struct variant v, const struct npu_norm_groups *groups, u64 group,
+			  struct found *found)
+{
+	found->centre = load_group(v, groups->centre, group);
+	found->gain = load_group(v, groups->gain, group);
+	found->shift = load_group(v, groups->shift, group);
+	found->avg_g = load_group(v, groups->avg_g, group);
+	found->avg_gh = load_group(v, groups->avg_gh, group);
+}
+
+NPU_INLINE void fetch_ahead(struct variant v, const struct row *row, u64 lane)
+{
+	__builtin_prefetch(row->x.data + lane * npu_element_size(v.dtype) + row->ahead, 0, 2);
+}
+
+NPU_INLINE void sum_vector(struct variant v, const struct row *row, vf centre, u64 lane, u64 count,
+			   vf *first, vf *second)
+{
+	vf x = load_data(v, row->x, lane, count), term, factor;
+
+	if (v.kernel == NPU_NORM_SUM_MOMENTS) {
+		term = x - centre;
+		factor = term;
+	} else {
+		term = load_data(v, row->dy, lane, count) * load_floats(row->scale, lane, count);
+		factor = vf_fma(x - load_floats(row->centre, lane, count),
+				load_floats(row->gain, lane, count),
+				load_floats(row->shift, lane, count));
+	}
+	term = keep_lanes(term, count);
+	*first += term;
+	*second = vf_fma(term, keep_lanes(factor, count), *second);
+}
+
+/* Element i goes to lane i % 32, or after the last whole 32 to lane i % 16. */
+NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 index)
+{
+	vf centre = load_group(v, block->groups->centre, index);
+	vf first[SUM_PARTS], second[SUM_PARTS];
+	u64 lanes = block->lanes, lane = 0;
+	struct row row;
+
+	get_row(v, block, index, &row);
+#pragma GCC unroll 8
+	for (u32 i = 0; i < SUM_PARTS; i++) {
+		first[i] = (vf){};
+		second[i] = (vf){};
+	}
+	for (; lane + SUM_LANES <= lanes; lane += SUM_LANES) {
+#pragma GCC unroll 8
+		for (u64 i = 0; i < SUM_PARTS; i++)
+			sum_vector(v, &row, centre, lane + i * VF_LANES, VF_LANES, &first[i],
+				   &second[i]);
+	}
+#pragma GCC unroll 4
+	for (u32 i = 0; i < VF_PARTS; i++) {
+		first[i] += first[i + VF_PARTS];
+		second[i] += second[i + VF_PARTS];
+	}
+	for (; lane < lanes; lane += 16) {
+#pragma GCC unroll 4
+		for (u64 i = 0; i < VF_PARTS; i++) {
+			u64 at = lane + i * VF_LANES;
+
+			if (at < lanes)
+				sum_vector(v, &row, centre, at, lanes - at, &first[i], &second[i]);
+		}
+	}
+	block->first[index] = vf_sum16(first);
+	block->second[index] = vf_sum16(second);
+}
+
+NPU_INLINE void sum_column(struct variant v, struct npu_norm_block *block, u64 begin, u64 end,
+			   u64 lane, u64 count)
+{
+	vf centre = load_group(v, block->groups->centre, lane);
+	vf first = begin ? vf_load(block->first + lane) : (vf){};
+	vf second = begin ? vf_load(block->second + lane) : (vf){};
+	struct row row;
+
+	for (u64 index = begin; index < end; index++) {
+		get_row(v, block, index, &row);
+		fetch_ahead(v, &row, lane);
+		sum_vector(v, &row, centre, lane, count, &first, &second);
+	}
+	vf_store(block->first + lane, first);
+	vf_store(block->second + lane, second);
+}
+
+/* Each group adds its elements in order. */
+NPU_INLINE void sum_across(struct variant v, struct npu_norm_block *block, u64 begin)
+{
+	u64 end = npu_min(begin + SUM_ROWS, block->rows), lanes = block->lanes, lane = 0;
+
+	for (; lane + VF_LANES <= lanes; lane += VF_LANES)
+		sum_column(v, block, begin, end, lane, VF_LANES);
+	if (lane < lanes)
+		sum_column(v, block, begin, end, lane, lanes % VF_LANES);
+}
+
+NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct found *found,
+			   u64 lane, u64 count)
+{
+	vf h = vf_fma(load_data(v, row->x, lane, count) - found->centre, found->gain, found->shift);
+	u8 *to = row->out.data + lane * npu_element_size(v.dtype);
+	vf out = h;
+
+	if (v.kernel == NPU_NORM_MAP_AFFINE) {
+		out = vf_fma(h, load_floats(row->scale, lane, count),
+			     load_floats(row->bias, lane, count));
+	} else if (v.kernel == NPU_NORM_MAP_GRADIENT) {
+		vf g = load_data(v, row->dy, lane, count) * load_floats(row->scale, lane, count);
+
+		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
+	}
+	if (count < VF_LANES)
+		store_some(v.dtype, to, out, count);
+	else
+		vf_store_as(v.dtype, to, out);
+}
+
+NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)
+{
+	const struct npu_norm_groups *groups = block->groups;
+	u64 lanes = block->lanes, lane = 0;
+	struct found found;
+	struct row row;
+
+	get_row(v, block, index, &row);
+	get_found(v, groups, v.across ? 0 : index, &found);
+	for (; lane + VF_LANES <= lanes; lane += VF_LANES) {
+		if (v.across)
+			get_found(v, groups, lane, &found);
+		fetch_ahead(v, &row, lane);
+		map_vector(v, &row, &found, lane, VF_LANES);
+	}
+	if (lane == lanes)
+		return;
+	if (v.across)
+		get_found(v, groups, lane, &found);
+	map_vector(v, &row, &found, lane, lanes % VF_LANES);
+}
+
+NPU_INLINE void run_variant(struct npu_norm_block *block, enum npu_norm_kernel kernel, u32 dtype,
+			    bool across)
+{
+	struct variant v = { kernel, dtype, across };
+	bool maps = kernel >= NPU_NORM_MAP_PLAIN;
+
+	for (u64 index = 0; index < block->rows; index += across && !maps ? SUM_ROWS : 1) {
+		if (maps)
+			map_row(v, block, index);
+		else if (across)
+			sum_across(v, block, index);
+		else
+			sum_along(v, block, index);
+	}
+}
+
+/* Each variant is a function of its own, which keeps the stack frames small. */
+#define FOR_EACH_TYPE(fn, kernel, across) \
+	fn(kernel, F16, across) fn(kernel, BF16, across) fn(kernel, F32, across)
+#define FOR_EACH_FORM(fn, kernel) FOR_EACH_TYPE(fn, kernel, 0) FOR_EACH_TYPE(fn, kernel, 1)
+#define FOR_EACH_VARIANT(fn) \
+	FOR_EACH_FORM(fn, SUM_MOMENTS) FOR_EACH_FORM(fn, SUM_GRADIENTS) \
+	FOR_EACH_FORM(fn, MAP_PLAIN) FOR_EACH_FORM(fn, MAP_AFFINE) FOR_EACH_FORM(fn, MAP_GRADIENT)
+
+#define DEFINE_VARIANT(kernel, type, across) \
+	static void run_##kernel##_##type##_##across(struct npu_norm_block *block) \
+	{ \
+		run_variant(block, NPU_NORM_##kernel, NPU_DTYPE_##type, across); \
+	}
+#define LIST_VARIANT(kernel, type, across) \
+	[NPU_NORM_##kernel][NPU_DTYPE_##type][across] = run_##kernel##_##type##_##across,
+
+FOR_EACH_VARIANT(DEFINE_VARIANT)
+
+void npu_norm_block_run(struct npu_norm_block *block, enum npu_norm_kernel kernel)
+{
+	static void (*const variants[][NPU_DTYPE_F32 + 1][2])(struct npu_norm_block *) = {
+		FOR_EACH_VARIANT(LIST_VARIANT)
+	};
+
+	variants[kernel][block->dtype][block->across](block);
+}

@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Cutting a norm into boxes, blocks and tasks. The thread count shapes no sum. */
+
+#include "norm.h"
+
+/* Costs, in the time that a forward norm takes for a dense element from memory. */
+#define COST_TASK		131072
+#define COST_TASK_LEAST		16384
+#define COST_BLOCK		256
+#define COST_GROUP		16
+#define COST_ROW_ALONG		64
+#define COST_ROW_ACROSS		4
+#define COST_RAGGED_ROW		16
+#define COST_STRIDED		12
+
+/* The elements of a block that is read again from the first-level cache. */
+#define SMALL_BLOCK		4096
+/* The most terms that one f32 accumulator takes. A row has 32 accumulators. */
+#define CHAIN			128
+
+#define ROLE(name)		(1U << NPU_NORM_##name)
+#define DATA_ROLES		(ROLE(X) | ROLE(DY) | ROLE(OUT))
+#define PARAMETER_ROLES		(ROLE(DSCALE) | ROLE(DBIAS))
+#define SAVED_ROLES		(ROLE(CENTRE) | ROLE(GAIN) | ROLE(SHIFT))
+
+_Static_assert(sizeof(struct npu_norm_plan) <= NPU_PLAN_STATE, "the plan must fit");
+_Static_assert(sizeof(struct npu_norm_scratch) <= NPU_LIMIT_SCRATCH, "the scratch must fit");
+
+/* One way to cut blocks from a kept and a summed dim. */
+struct cut {
+	u32 kept;
+	u32 summed;
+	bool across;
+	u64 tile;
+	u64 span;
+	u64 cost;
+};
+
+static void set_operand(const struct npu_plan *plan, struct npu_norm_operand *operand,
+			const struct npu_cmd_tensor *tensor)
+{
+	operand->data = tensor ? npu_plan_data(plan, tensor) : NULL;
+	if (!operand->data)
+		return;
+	operand->dtype = tensor->dtype;
+	for (u32 axis = 0; axis < tensor->rank; axis++)
+		operand->strides[axis] =
+			npu_operand_stride(tensor, axis) * npu_element_size(tensor->dtype);
+}
+
+/* Remove from *@axes, and return, the one with the least stride in x; of equals, the last. */
+static u32 take_innermost(const struct npu_norm_plan *norm, u32 *axes)
+{
+	const u64 *strides = norm->operands[NPU_NORM_X].strides;
+	u32 best = __builtin_ctz(*axes);
+
+	for (u32 axis = best + 1; axis < norm->x->rank; axis++)
+		if ((*axes >> axis & 1) && strides[axis] <= strides[best])
+			best = axis;
+	*axes &= ~(1U << best);
+	return best;
+}
+
+/* Does @axis go on where the side's last dim ends? One that the box cuts stays on its own. */
+static bool continues(const struct npu_norm_plan *norm, const struct npu_norm_side *side, u32 roles,
+		      u32 axis)
+{
+	u32 inner = side->axes[side->rank - 1];
+
+	if (norm->box[axis] != norm->x->dims[axis] || norm->box[inner] != norm->x->dims[inner])
+		return false;
+	for (; roles; roles &= roles - 1) {
+		const u64 *strides = norm->operands[__builtin_ctz(roles)].strides;
+
+		if (strides[axis] != strides[inner] * side->dims[side->rank - 1])
+			return false;
+	}
+	return true;
+}
+
+static void init_side(const struct npu_norm_plan *norm, struct npu_norm_side *side, u32 axes,
+		      u32 roles)
+{
+	for (axes &= (1U << norm->x->rank) - 1; axes;) {
+		u32 axis = take_innermost(norm, &axes);
+
+		if (norm->box[axis] == 1)
+			continue;
+		if (side->rank && continues(norm, side, roles, axis)) {
+			side->dims[side->rank - 1] *= norm->box[axis];
+			continue;
+		}
+		side->axes[side->rank] = axis;
+		side->dims[side->rank++] = norm->box[axis];
+	}
+	if (!side->rank) {
+		side->axes[0] = NPU_NORM_AXES - 1;
+		side->dims[side->rank++] = 1;
+	}
+}
+
+/* Move @dim to the front, and cut it into pieces. */
+static void cut_side(struct npu_norm_side *side, u32 dim, u64 piece)
+{
+	u64 extent = side->dims[dim];
+	u8 axis = side->axes[dim];
+
+	for (; dim; dim--) {
+		side->dims[dim] = side->dims[dim - 1];
+		side->axes[dim] = side->axes[dim - 1];
+	}
+	side->dims[0] = extent;
+	side->axes[0] = axis;
+	side->piece = piece;
+	side->pieces_per_run = npu_div_up(extent, piece);
+	side->nr_pieces = side->pieces_per_run;
+	for (dim = 1; dim < side->rank; dim++)
+		side->nr_pieces *= side->dims[dim];
+}
+
+/* The cost of an element when vectors lie along @axis. */
+static u64 element_cost(const struct npu_norm_plan *norm, u32 roles, u32 axis)
+{
+	u64 cost = 1;
+
+	for (; roles; roles &= roles - 1) {
+		u32 role = __builtin_ctz(roles);
+		const struct npu_norm_operand *operand = &norm->operands[role];
+		u64 stride = operand->strides[axis];
+
+		if (stride == npu_element_size(operand->dtype))
+			continue;
+		if (DATA_ROLES >> role & 1)
+			cost += COST_STRIDED / 2;
+		else if (stride)
+			cost++;
+	}
+	return cost;
+}
+
+static void measure_cut(const struct npu_norm_plan *norm, const struct npu_norm_sweep *sweep,
+			u32 roles, struct cut *cut)
+{
+	u64 groups = sweep->kept.dims[cut->kept];
+	u64 length = npu_max(sweep->summed.dims[cut->summed], 1);
+	u32 axis = cut->across ? sweep->kept.axes[cut->kept] : sweep->summed.axes[cut->summed];
+	u64 each = element_cost(norm, roles, axis);
+	u64 lanes = cut->across ? npu_min(groups, NPU_NORM_TILE) : npu_min(length, 32ULL * CHAIN);
+	u64 padded = npu_round_up(lanes, 16);
+	u64 row = (padded != lanes ? COST_RAGGED_ROW : 0) + padded + lanes * (each - 1);
+
+	if (cut->across) {
+		cut->tile = lanes;
+		cut->span = (each > COST_STRIDED / 2 ? SMALL_BLOCK : NPU_NORM_BLOCK) / padded;
+		cut->span = npu_min(length, npu_min(cut->span, CHAIN));
+		cut->cost = COST_BLOCK + cut->span * (COST_ROW_ACROSS + row);
+	} else {
+		cut->span = lanes;
+		cut->tile = npu_min(groups, SMALL_BLOCK / padded);
+		cut->cost = COST_BLOCK + cut->tile * (COST_ROW_ALONG + row);
+	}
+}
+
+/* Take the blocks that cost the least for each element, and return the cost of one. */
+static u64 cut_blocks(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles)
+{
+	struct cut best = {}, cut = {};
+
+	measure_cut(norm, sweep, roles, &best);
+	for (u32 i = 1; i < 2 * sweep->kept.rank * sweep->summed.rank; i++) {
+		cut.across = i % 2;
+		cut.kept = i / 2 % sweep->kept.rank;
+		cut.summed = i / 2 / sweep->kept.rank;
+		measure_cut(norm, sweep, roles, &cut);
+		/* Inner dims are kinder to the caches, so an outer one must be clearly better. */
+		if (cut.cost * best.tile * best.span * (i > 1 ? 3 : 2) <
+		    best.cost * cut.tile * cut.span * 2)
+			best = cut;
+	}
+	sweep->across = best.across;
+	cut_side(&sweep->kept, best.kept, best.tile);
+	cut_side(&sweep->summed, best.summed, best.span);
+	return norm->backward ? 2 * best.cost : best.cost;
+}
+
+static u64 step_waves(const struct npu_norm_plan *norm, const struct npu_norm_sweep *sweep,
+		      u32 step)
+{
+	return npu_norm_step_sums(norm, step) ? sweep->nr_waves : 0;
+}
+
+static void split_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep)
+{
+	sweep->nr_parts = npu_div_up(sweep->summed.nr_pieces, sweep->spans_per_part);
+	sweep->spans_per_part = npu_div_up(sweep->summed.nr_pieces, sweep->nr_parts);
+	sweep->nr_waves = npu_div_up(sweep->nr_parts, NPU_NORM_SLOTS);
+	sweep->nr_slots = npu_div_up(sweep->nr_parts, sweep->nr_waves);
+	sweep->tiles_per_round = NPU_NORM_SLOTS / sweep->nr_slots;
+	sweep->phases_per_round = sweep->maps;
+	for (u32 step = sweep->first_step; step <= sweep->last_step; step++)
+		sweep->phases_per_round += step_waves(norm, sweep, step) + 1;
+	sweep->nr_phases =
+		sweep->phases_per_round * npu_div_up(sweep->kept.nr_pieces, sweep->tiles_per_round);
+}
+
+static void init_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 kept,
+		       u32 roles, u32 threads)
+{
+	u64 block, tile, tasks;
+
+	for (u32 role = 0; role < NPU_NORM_NR_ROLES; role++)
+		if (!norm->operands[role].data)
+			roles &= ~(1U << role);
+	init_side(norm, &sweep->kept, kept, roles);
+	init_side(norm, &sweep->summed, ~kept, roles);
+	block = cut_blocks(norm, sweep, roles);
+	sweep->spans_per_part = npu_max(COST_TASK / block, 1);
+	if (sweep->summed.nr_pieces > sweep->spans_per_part) {
+		split_sweep(norm, sweep);
+		return;
+	}
+
+	/* Every thread gets as many tasks as the others, unless they would be too short to pay. */
+	tile = COST_BLOCK + sweep->kept.piece * COST_GROUP + sweep->summed.nr_pieces * block;
+	tasks = npu_div_up(sweep->kept.nr_pieces, npu_max(COST_TASK / tile, 1));
+	tasks = npu_round_up(tasks, npu_max(threads, 1));
+	sweep->tiles_per_task = npu_max(npu_div_up(sweep->kept.nr_pieces, tasks),
+					npu_div_up(COST_TASK_LEAST, tile));
+	sweep->nr_phases = 1;
+}
+
+/* Give the box as much of @axes as *@room allows. Returns how many boxes it takes to cover them. */
+static u64 fill_box(struct npu_norm_plan *norm, u32 axes, u64 *room, u32 *nr_ordered)
+{
+	u64 boxes = 1;
+
+	while (axes) {
+		u32 axis = take_innermost(norm, &axes);
+
+		norm->box[axis] = npu_min(norm->x->dims[axis], *room);
+		norm->box_order[(*nr_ordered)++] = axis;
+		*room /= norm->box[axis];
+		boxes *= npu_div_up(norm->x->dims[axis], norm->box[axis]);
+	}
+	return boxes;
+}
+
+/* Groups that add to the same parameters go in one box, or else in consecutive ones. */
+static u64 init_boxes(struct npu_norm_plan *norm, u32 kept, u32 parameters)
+{
+	u64 room = NPU_NORM_BOX, boxes;
+	u32 nr_ordered = 0;
+
+	norm->carried_boxes = fill_box(norm, kept & ~parameters, &room, &nr_ordered);
+	boxes = norm->carried_boxes * fill_box(norm, kept & parameters, &room, &nr_ordered);
+	return boxes;
+}
+
+static void init_saved(struct npu_norm_plan *norm, struct npu_norm_scratch *scratch, u32 kept)
+{
+	struct npu_norm_operand saved = { .dtype = NPU_DTYPE_F32 };
+
+	for (u64 stride = sizeof(float); kept;) {
+		u32 axis = take_innermost(norm, &kept);
+
+		saved.strides[axis] = stride;
+		stride *= norm->box[axis];
+	}
+	for (u32 i = 0; i < ARRAY_SIZE(scratch->saved); i++) {
+		saved.data = (u8 *)scratch->saved[i];
+		norm->operands[NPU_NORM_CENTRE + i] = saved;
+	}
+}
+
+static bool constant_in_groups(const struct npu_norm_plan *norm, u32 role)
+{
+	for (u32 axis = 0; axis < norm->x->rank; axis++)
+		if ((norm->axes >> axis & 1) && norm->operands[role].strides[axis])
+			return false;
+	return true;
+}
+
+void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *const *tensors)
+{
+	struct npu_norm_plan *norm = (void *)plan->state;
+	struct npu_norm_operand *operands = norm->operands;
+	struct npu_norm_sweep *first = &norm->sweeps[0], *second = &norm->sweeps[1];
+	u32 kept = npu_norm_long_axes(tensors[NPU_NORM_X]) & ~norm->axes, parameters = 0;
+	bool has_data, sums = false;
+	u64 boxes = 1;
+
+	norm->x = tensors[NPU_NORM_X];
+	norm->carried_boxes = 1;
+	for (u32 axis = 0; axis < norm->x->rank; axis++)
+		norm->box[axis] = norm->x->dims[axis];
+	for (u32 role = 0; role < NPU_NORM_NR_ROLES; role++) {
+		set_operand(plan, &operands[role], tensors[role]);
+		if (operands[role].data && (PARAMETER_ROLES >> role & 1)) {
+			parameters = npu_norm_long_axes(tensors[role]);
+			sums = true;
+		}
+	}
+	has_data = operands[NPU_NORM_X].data;
+	norm->folded =
+		constant_in_groups(norm, NPU_NORM_SCALE) && constant_in_groups(norm, NPU_NORM_BIAS);
+	norm->own_parameters = sums && has_data && norm->folded && parameters == kept;
+	sums = sums && !norm->own_parameters;
+	norm->saves = sums && has_data && !norm->given_inv_std;
+
+	if (norm->saves) {
+		boxes = init_boxes(norm, kept, parameters);
+		init_saved(norm, plan->scratch, kept);
+	} else if (sums) {
+		operands[NPU_NORM_CENTRE] = operands[NPU_NORM_MEAN];
+		operands[NPU_NORM_GAIN] = operands[NPU_NORM_INV_STD];
+	}
+	if (has_data) {
+		first->maps = true;
+		first->first_step = NPU_NORM_STATISTICS;
+		first->last_step = norm->backward ? NPU_NORM_AVERAGES : NPU_NORM_STATISTICS;
+		init_sweep(norm, first, kept, ~(sums ? PARAMETER_ROLES : 0), plan->threads);
+	}
+	if (sums) {
+		second->first_step = NPU_NORM_PARAMETERS;
+		second->last_step = NPU_NORM_PARAMETERS;
+		init_sweep(norm, second, parameters,
+			   ROLE(X) | ROLE(DY) | PARAMETER_ROLES | SAVED_ROLES, plan->threads);
+	}
+	plan->nr_phases = npu_max(boxes * (first->nr_phases + second->nr_phases), 1);
+}
+
+static void find_in_round(const struct npu_norm_plan *norm, u64 index, struct npu_norm_phase *phase)
+{
+	const struct npu_norm_sweep *sweep = phase->sweep;
+	u64 tiles = npu_min(sweep->tiles_per_round, sweep->kept.nr_pieces - phase->first_tile);
+
+	for (phase->step = sweep->first_step; phase->step <= sweep->last_step; phase->step++) {
+		u64 waves = step_waves(norm, sweep, phase->step);
+
+		if (index <= waves) {
+			phase->action = index < waves ? NPU_NORM_SUM_PART : NPU_NORM_FINISH_STEP;
+			phase->nr_tasks = index < waves ? tiles * sweep->nr_slots : tiles;
+			phase->wave = index;
+			return;
+		}
+		index -= waves + 1;
+	}
+	phase->action = NPU_NORM_MAP_PART;
+	phase->nr_tasks = tiles * sweep->nr_parts;
+}
+
+void npu_norm_plan_phase(const struct npu_norm_plan *norm, u64 index, struct npu_norm_phase *phase)
+{
+	const struct npu_norm_sweep *sweep = norm->sweeps;
+	u64 per_box = sweep[0].nr_phases + sweep[1].nr_phases;
+
+	*phase = (struct npu_norm_phase){ .action = NPU_NORM_IDLE, .nr_tasks = 1 };
+	if (!per_box)
+		return;
+	phase->box = index / per_box;
+	index %= per_box;
+	if (index >= sweep->nr_phases) {
+		index -= sweep->nr_phases;
+		sweep++;
+	}
+	phase->sweep = sweep;
+	if (sweep->tiles_per_task) {
+		phase->action = NPU_NORM_WHOLE_TILES;
+		phase->nr_tasks = npu_div_up(sweep->kept.nr_pieces, sweep->tiles_per_task);
+		return;
+	}
+	phase->first_tile = index / sweep->phases_per_round * sweep->tiles_per_round;
+	find_in_round(norm, index % sweep->phases_per_round, phase);
+}
