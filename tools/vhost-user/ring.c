@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+
+#include <endian.h>
+#include <errno.h>
+#include <stdint.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "log.h"
+#include "ring.h"
+
+/* Each field is read once, so that what was checked is what is used. */
+#define LOAD(field)		__atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define STORE(field, value)	__atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
+
+void npu_ring_init(struct npu_ring *ring, const struct npu_memory *memory)
+{
+	*ring = (struct npu_ring){ .kick = -1, .call = -1, .err = -1, .memory = memory };
+}
+
+void npu_ring_reset(struct npu_ring *ring)
+{
+	const int fds[] = { ring->kick, ring->call, ring->err };
+
+	for (u32 i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+	npu_ring_init(ring, ring->memory);
+}
+
+static void *locate(const struct npu_ring *ring, u64 address, u64 size, u32 align)
+{
+	void *host = npu_memory_from_user(ring->memory, address, size);
+
+	return (uintptr_t)host % align ? NULL : host;
+}
+
+int npu_ring_start(struct npu_ring *ring)
+{
+	ring->desc = locate(ring, ring->addr.desc, ring->size * sizeof(*ring->desc),
+			    VRING_DESC_ALIGN_SIZE);
+	ring->avail = locate(ring, ring->addr.avail,
+			     sizeof(*ring->avail) + ring->size * sizeof(*ring->avail->ring),
+			     VRING_AVAIL_ALIGN_SIZE);
+	ring->used = locate(ring, ring->addr.used,
+			    sizeof(*ring->used) + ring->size * sizeof(*ring->used->ring),
+			    VRING_USED_ALIGN_SIZE);
+	ring->started = ring->size && ring->desc && ring->avail && ring->used;
+	ring->broken = false;
+	if (!ring->started)
+		return npu_fail(EFAULT, "a virtqueue has no size, is misaligned, or %s",
+				"lies outside shared RAM: " NPU_SHARE_CURE);
+	return 0;
+}
+
+bool npu_ring_usable(const struct npu_ring *ring)
+{
+	return ring->started && ring->enabled && !ring->broken;
+}
+
+bool npu_ring_pending(struct npu_ring *ring)
+{
+	u16 count;
+
+	if (!npu_ring_usable(ring))
+		return false;
+	count = le16toh(__atomic_load_n(&ring->avail->idx, __ATOMIC_SEQ_CST)) - ring->next;
+	if (count <= ring->size)
+		return count;
+	npu_log("the guest offers %u buffers in a virtqueue of %u; it must reset the device", count,
+		ring->size);
+	ring->broken = true;
+	if (ring->err >= 0)
+		eventfd_write(ring->err, 1);
+	return false;
+}
+
+void npu_ring_want_kicks(struct npu_ring *ring, bool want)
+{
+	if (npu_ring_usable(ring))
+		STORE(ring->used->flags, htole16(want ? 0 : VRING_USED_F_NO_NOTIFY));
+}
+
+int npu_ring_get(struct npu_ring *ring, struct npu_chain *chain, bool writable)
+{
+	u16 index = le16toh(LOAD(ring->avail->ring[ring->next % ring->size]));
+	u16 flags;
+
+	chain->head = index;
+	chain->nr_segments = 0;
+	chain->size = 0;
+	do {
+		const struct vring_desc *desc;
+		u64 address;
+		u32 size;
+
+		if (index >= ring->size || chain->nr_segments == NPU_VIRTIO_MAX_CHAIN)
+			return -EINVAL;
+		desc = &ring->desc[index];
+		address = le64toh(LOAD(desc->addr));
+		size = le32toh(LOAD(desc->len));
+		flags = le16toh(LOAD(desc->flags));
+		index = le16toh(LOAD(desc->next));
+		if ((flags & ~VRING_DESC_F_NEXT) != (writable ? VRING_DESC_F_WRITE : 0))
+			return -EINVAL;
+		if (!npu_memory_holds(ring->memory, address, size))
+			return -EFAULT;
+		chain->segments[chain->nr_segments].address = address;
+		chain->segments[chain->nr_segments++].size = size;
+		chain->size += size;
+	} while (flags & VRING_DESC_F_NEXT);
+	return 0;
+}
+
+void npu_ring_read(const struct npu_ring *ring, const struct npu_chain *chain, void *to)
+{
+	u8 *at = to;
+
+	for (u32 i = 0; i < chain->nr_segments; at += chain->segments[i++].size)
+		npu_memory_read(ring->memory, chain->segments[i].address, at,
+				chain->segments[i].size);
+}
+
+void npu_ring_write(const struct npu_ring *ring, const struct npu_chain *chain, const void *from,
+		    u32 size)
+{
+	for (u32 i = 0, done = 0; done < size; i++) {
+		u32 part = npu_min(size - done, chain->segments[i].size);
+
+		npu_memory_write(ring->memory, chain->segments[i].address, (const u8 *)from + done,
+				 part);
+		done += part;
+	}
+}
+
+void npu_ring_put(struct npu_ring *ring, const struct npu_chain *chain, u32 written)
+{
+	ring->used->ring[ring->next++ % ring->size] =
+		(struct vring_used_elem){ .id = htole32(chain->head), .len = htole32(written) };
+	STORE(ring->used->idx, htole16(ring->next));
+	ring->call_due = true;
+}
+
+void npu_ring_call(struct npu_ring *ring)
+{
+	if (!ring->call_due)
+		return;
+	ring->call_due = false;
+	if (ring->call >= 0 && !(le16toh(__atomic_load_n(&ring->avail->flags, __ATOMIC_SEQ_CST)) &
+				 VRING_AVAIL_F_NO_INTERRUPT))
+		eventfd_write(ring->call, 1);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* The device's side of a split virtqueue. The guest may change any of it at any time. */
+#ifndef NPU_VHOST_RING_H
+#define NPU_VHOST_RING_H
+
+#include <linux/virtio_ring.h>
+
+#include "memory.h"
+
+#define NPU_RING_MAX_SIZE 32768
+
+struct npu_ring {
+	/* From the front end. A missing file descriptor is -1. */
+	u32 size;
+	struct vhost_user_addr addr;
+	int kick;
+	int call;
+	int err;
+	bool enabled;
+	/* Chains go back in the order in which they came, so one index serves both rings. */
+	u16 next;
+
+	/* Valid while the ring is started. */
+	const struct npu_memory *memory;
+	struct vring_desc *desc;
+	struct vring_avail *avail;
+	struct vring_used *used;
+	bool started;
+	bool broken;
+	bool call_due;
+};
+
+struct npu_chain {
+	u16 head;
+	u32 nr_segments;
+	u64 size;
+	struct {
+		u64 address;
+		u32 size;
+	} segments[NPU_VIRTIO_MAX_CHAIN];
+};
+
+void npu_ring_init(struct npu_ring *ring, const struct npu_memory *memory);
+
+/* Close the file descriptors, and be as new. */
+void npu_ring_reset(struct npu_ring *ring);
+
+/* Find the ring in guest memory, as is needed again whenever the table changes. */
+int npu_ring_start(struct npu_ring *ring);
+
+bool npu_ring_usable(const struct npu_ring *ring);
+
+/* Is a chain waiting? */
+bool npu_ring_pending(struct npu_ring *ring);
+
+/* Ask for kicks or do without; look for chains again after asking. */
+void npu_ring_want_kicks(struct npu_ring *ring, bool want);
+
+/*
+ * Look at the pending chain, which must be all @writable or not at all. Returns 0, -EINVAL or
+ * -EFAULT; in any case, npu_ring_put() comes next.
+ */
+int npu_ring_get(struct npu_ring *ring, struct npu_chain *chain, bool writable);
+
+/* Copy all of the chain, or to the start of it. */
+void npu_ring_read(const struct npu_ring *ring, const struct npu_chain *chain, void *to);
+void npu_ring_write(const struct npu_ring *ring, const struct npu_chain *chain, const void *from,
+		    u32 size);
+
+void npu_ring_put(struct npu_ring *ring, const struct npu_chain *chain, u32 written);
+
+/* Interrupt the guest, once for all the chains put since the last time, if it wants that. */
+void npu_ring_call(struct npu_ring *ring);
+
+#endif
