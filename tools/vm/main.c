@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+/* npu-vm: run a host program in a guest that has the NPU driver loaded. */
+#include "vm.h"
+
+int main(int argc, char **argv)
+{
+	struct npu_options options;
+	struct npu_kernel kernel;
+	struct npu_qemu qemu = {};
+	bool terminal;
+	int initramfs;
+
+	npu_process_init();
+	npu_options_parse(&options, argc, argv);
+	npu_qemu_check(&options);
+	npu_kernel_find(&kernel, options.kernel);
+
+	terminal = npu_terminal_usable();
+	initramfs = npu_initramfs_create(&options, &kernel, terminal);
+	npu_qemu_start(&qemu, &options, npu_kernel_boot_image(&kernel), initramfs);
+	return npu_session_run(&qemu, &options, terminal);
+}
