@@ -14,6 +14,9 @@ engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_ve
 	lib/engine/pad_vec.c
 
 # Matmul
+engine_sources += lib/engine/matmul.c lib/engine/matmul.h
+engine_vec_sources += lib/engine/matmul_dot_vec.c lib/engine/matmul_pack_vec.c \
+	lib/engine/matmul_tile_vec.c lib/engine/matmul_unit.h lib/engine/matmul_vec.c
 
 # Norm
 engine_sources += lib/engine/norm.c lib/engine/norm.h lib/engine/norm_plan.c

@@ -12,7 +12,7 @@ static const struct npu_op *const ops[] = {
 	[NPU_OP_TIMESTAMP] = &npu_timestamp_op,
 	[NPU_OP_PAD] = &npu_pad_op,
 
-	/* [NPU_OP_MATMUL] = &npu_matmul_op, */
+	[NPU_OP_MATMUL] = &npu_matmul_op,
 
 	[NPU_OP_NORM] = &npu_norm_op,
 	[NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op,
