@@ -19,6 +19,7 @@
 #define CHAIN			128
 
 #define ROLE(name)		(1U << NPU_NORM_##name)
+#define ALL_ROLES		(ROLE(NR_ROLES) - 1)
 #define DATA_ROLES		(ROLE(X) | ROLE(DY) | ROLE(OUT))
 #define PARAMETER_ROLES		(ROLE(DSCALE) | ROLE(DBIAS))
 #define SAVED_ROLES		(ROLE(CENTRE) | ROLE(GAIN) | ROLE(SHIFT))
@@ -248,12 +249,11 @@ static u64 fill_box(struct npu_norm_plan *norm, u32 axes, u64 *room, u32 *nr_ord
 /* Groups that add to the same parameters go in one box, or else in consecutive ones. */
 static u64 init_boxes(struct npu_norm_plan *norm, u32 kept, u32 parameters)
 {
-	u64 room = NPU_NORM_BOX, boxes;
+	u64 room = NPU_NORM_BOX;
 	u32 nr_ordered = 0;
 
 	norm->carried_boxes = fill_box(norm, kept & ~parameters, &room, &nr_ordered);
-	boxes = norm->carried_boxes * fill_box(norm, kept & parameters, &room, &nr_ordered);
-	return boxes;
+	return norm->carried_boxes * fill_box(norm, kept & parameters, &room, &nr_ordered);
 }
 
 static void init_saved(struct npu_norm_plan *norm, struct npu_norm_scratch *scratch, u32 kept)
@@ -318,7 +318,8 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 		first->maps = true;
 		first->first_step = NPU_NORM_STATISTICS;
 		first->last_step = norm->backward ? NPU_NORM_AVERAGES : NPU_NORM_STATISTICS;
-		init_sweep(norm, first, kept, ~(sums ? PARAMETER_ROLES : 0), plan->threads);
+		init_sweep(norm, first, kept, ALL_ROLES & ~(sums ? PARAMETER_ROLES : 0),
+			   plan->threads);
 	}
 	if (sums) {
 		second->first_step = NPU_NORM_PARAMETERS;
