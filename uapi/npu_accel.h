@@ -2,7 +2,12 @@
 #ifndef _UAPI_NPU_ACCEL_H
 #define _UAPI_NPU_ACCEL_H
 
+/* Some distributions leave drm.h out of the kernel's headers, and ship only libdrm's copy. */
+#if __has_include(<drm/drm.h>)
 #include <drm/drm.h>
+#else
+#include <libdrm/drm.h>
+#endif
 
 #include "npu_cmd.h"
 
