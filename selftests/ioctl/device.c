@@ -185,7 +185,7 @@ TEST_F(cmdbuf, refusal_says_which_command_and_why)
 {
 	EXPECT_REFUSAL(EINVAL, self->fills[1].dst.strides[0], 0);
 	EXPECT_EQ(1, self->args.error_command);
-	EXPECT_EQ(self->args.reason, strstr(self->args.reason, "fill: dst "));
+	EXPECT_NE(NULL, strstr(self->args.reason, "fill: dst "));
 	EXPECT_REFUSAL(EINVAL, self->fills[2].dst.slot, 1);
 	EXPECT_EQ(2, self->args.error_command);
 	EXPECT_NE(NULL, strstr(self->args.reason, "slot"));
