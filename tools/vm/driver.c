@@ -74,10 +74,10 @@ static uint64_t source_hash(uint64_t hash, const char *source)
 }
 
 /* Debug information is most of the file, and the guest would have to copy it twice. */
-static struct npu_blob module_strip(const char *objects)
+static struct npu_blob module_strip(const char *objects, const char *name)
 {
-	const char *module = npu_format("%s/npu.ko", objects);
-	const char *stripped = npu_format("%s/npu.stripped", objects);
+	const char *module = npu_format("%s/%s.ko", objects, name);
+	const char *stripped = npu_format("%s/%s.stripped", objects, name);
 	const char *argv[] = { npu_path_search("strip"), "-g", "-o", stripped, module, NULL };
 	struct npu_spawn spawn = { .argv = argv };
 
@@ -87,28 +87,45 @@ static struct npu_blob module_strip(const char *objects)
 }
 
 /* The build inherits @lock, so that what survives a killed npu-vm still excludes the next. */
-static void module_compile(const struct npu_kernel *kernel, const char *source,
-			   const char *objects, int lock, bool verbose)
+static void module_compile(const struct npu_kernel *kernel, const char *what,
+			   const char *const *argv, int lock, bool verbose)
 {
-	const char *argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build, objects, NULL };
 	int log = verbose ? STDERR_FILENO : npu_blob_to_fd((struct npu_blob){});
 	struct npu_spawn spawn = { .argv = argv, .out = log, .err = log, .keep = { lock } };
 
 	if (!npu_path_search("make"))
 		npu_die("building the driver takes make and a compiler: install make and gcc");
 	if (verbose || isatty(STDERR_FILENO))
-		fprintf(stderr, "npu-vm: building the driver for Linux %s\n", kernel->release);
+		fprintf(stderr, "npu-vm: building %s for Linux %s\n", what, kernel->release);
 	if (npu_process_succeeds(npu_process_spawn(&spawn)))
 		return;
 	if (!verbose)
 		fputs(npu_blob_read_fd(log).data, stderr);
-	npu_die("cannot build the driver in %s for Linux %s", source, kernel->release);
+	npu_die("cannot build %s for Linux %s", what, kernel->release);
+}
+
+static int objects_lock(const char *objects)
+{
+	int lock;
+
+	mkdir(objects, 0700);
+	lock = open(objects, O_RDONLY | O_CLOEXEC);
+	if (lock < 0 || flock(lock, LOCK_EX) || futimens(lock, NULL))
+		npu_die("cannot lock %s: %m", objects);
+	npu_cache_trim(objects);
+	return lock;
+}
+
+static void objects_unlock(int lock)
+{
+	flock(lock, LOCK_UN);
+	close(lock);
 }
 
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 {
 	const char *source = source_find();
-	uint64_t key = source_hash(kernel->id, source);
+	uint64_t key = source_hash(kernel->id, source), place;
 	const char *cached = npu_cache_path("driver", key), *objects;
 	struct npu_blob module;
 	int lock;
@@ -116,23 +133,67 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 	if (npu_cache_has(cached))
 		return npu_blob_read(cached);
 
-	objects = npu_cache_path("objects", npu_hash(kernel->id, source, strlen(source)));
-	mkdir(objects, 0700);
-	lock = open(objects, O_RDONLY | O_CLOEXEC);
-	if (lock < 0 || flock(lock, LOCK_EX) || futimens(lock, NULL))
-		npu_die("cannot lock %s: %m", objects);
-
+	place = npu_hash(kernel->id, source, strlen(source));
+	objects = npu_cache_path("objects", place);
+	lock = objects_lock(objects);
 	if (npu_cache_has(cached)) {
 		module = npu_blob_read(cached);
 	} else {
-		module_compile(kernel, source, objects, lock, verbose);
-		module = module_strip(objects);
+		const char *argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build,
+				       objects, NULL };
+
+		module_compile(kernel, "the driver", argv, lock, verbose);
+		module = module_strip(objects, "npu");
 		/* An edit during the build leaves it unknown what was compiled. */
 		if (source_hash(kernel->id, source) == key)
 			npu_cache_store(cached, module);
-		npu_cache_trim(objects);
 	}
-	flock(lock, LOCK_UN);
-	close(lock);
+	objects_unlock(lock);
 	return module;
+}
+
+/*
+ * Linux's 9p transport cannot resume: the guest would lose the host's files at its first suspend.
+ * Only kernel code can exempt a device from suspend, hence this module.
+ */
+static const char keep_9p_source[] =
+	"#include <linux/module.h>\n"
+	"#include <linux/pci.h>\n"
+	"static int __init keep_9p_init(void)\n"
+	"{\n"
+	"	struct pci_dev *pci = NULL;\n"
+	"	while ((pci = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, 0x1009, pci)))\n"
+	"		dev_pm_syscore_device(&pci->dev, true);\n"
+	"	return 0;\n"
+	"}\n"
+	"module_init(keep_9p_init);\n"
+	"MODULE_DESCRIPTION(\"Keep 9p devices running through suspend\");\n"
+	"MODULE_LICENSE(\"Dual MIT/GPL\");\n";
+
+static void text_store(const char *folder, const char *name, const char *text)
+{
+	struct npu_blob blob = {};
+
+	npu_blob_add(&blob, text, strlen(text));
+	npu_cache_store(npu_format("%s/%s", folder, name), blob);
+}
+
+struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool verbose)
+{
+	uint64_t key = npu_hash(kernel->id, keep_9p_source, sizeof(keep_9p_source));
+	const char *cached = npu_cache_path("driver", key);
+	const char *objects = npu_cache_path("objects", key);
+	const char *argv[] = { "/usr/bin/env", "MAKEFLAGS=", "make", "-C", kernel->build,
+			       npu_format("M=%s", objects), "CONFIG_DEBUG_INFO_BTF_MODULES=",
+			       "modules", NULL };
+	int lock = objects_lock(objects);
+
+	if (!npu_cache_has(cached)) {
+		text_store(objects, "keep_9p.c", keep_9p_source);
+		text_store(objects, "Kbuild", "obj-m := keep_9p.o\n");
+		module_compile(kernel, "a helper module", argv, lock, verbose);
+		npu_cache_store(cached, module_strip(objects, "keep_9p"));
+	}
+	objects_unlock(lock);
+	return npu_blob_read(cached);
 }

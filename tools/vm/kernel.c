@@ -127,12 +127,14 @@ void npu_kernel_find(struct npu_kernel *kernel, const char *path)
 /* QEMU can enter a kernel with PVH support uncompressed, which saves an emulator much time. */
 const char *npu_kernel_boot_image(const struct npu_kernel *kernel)
 {
+	const char *config = npu_format("%s/.config", kernel->build);
 	const struct setup_header *header;
 	struct npu_blob image, payload;
 	const char *unpacked;
 	size_t start;
 
-	if (!config_has(npu_format("%s/.config", kernel->build), "PVH"))
+	/* The PVH entry runs instrumented code before KASAN has its shadow memory. */
+	if (!config_has(config, "PVH") || config_has(config, "KASAN"))
 		return kernel->image;
 	image = npu_blob_read(kernel->image);
 	header = image_header(image);

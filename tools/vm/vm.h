@@ -119,6 +119,7 @@ struct npu_blob npu_kernel_module(const struct npu_kernel *kernel, const char *n
 
 /* driver.c */
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose);
+struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool verbose);
 
 /* initramfs.c */
 int npu_initramfs_create(const struct npu_options *options, const struct npu_kernel *kernel,
