@@ -7,6 +7,7 @@ EXTRA_DIST += $(vm_init_sources) tools/vm/build-debug-kernel tools/vm/debug-kern
 # The guest runs the host's own programs, and its machine is a PC.
 if X86_64
 bin_PROGRAMS += bin/npu-vm
+dist_man_MANS += tools/vm/npu-vm.1
 bin_npu_vm_SOURCES = tools/vm/cache.c tools/vm/console.c tools/vm/driver.c tools/vm/initramfs.c \
 	tools/vm/kernel.c tools/vm/main.c tools/vm/options.c tools/vm/process.c \
 	tools/vm/protocol.c tools/vm/protocol.h tools/vm/qemu.c tools/vm/session.c \
