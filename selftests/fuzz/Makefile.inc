@@ -6,5 +6,5 @@ selftests_fuzz_commands_SOURCES = selftests/fuzz/commands.c selftests/fuzz/gener
 	selftests/fuzz/generate.h
 selftests_fuzz_commands_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/selftests
 selftests_fuzz_commands_LDFLAGS = $(test_ldflags) -fsanitize=fuzzer
-selftests_fuzz_commands_LDADD = lib/pool/libpool.la lib/engine/libengine.la
+selftests_fuzz_commands_LDADD = lib/pool/libpool.la
 endif

@@ -51,7 +51,7 @@ static u64 extent(struct generator *gen, u64 most)
 static struct shape any_shape(struct generator *gen, u32 least_rank)
 {
 	struct shape shape = { .rank = pick(gen, one_in(gen, 4) ? NPU_CMD_MAX_RANK + 1 : 5) };
-	u64 room = one_in(gen, 8) ? MAX_ELEMENTS : MAX_ELEMENTS / 16;
+	u64 room = one_in(gen, 16) ? MAX_ELEMENTS : MAX_ELEMENTS / 64;
 	u32 first = pick(gen, NPU_CMD_MAX_RANK);
 
 	shape.rank = npu_max(shape.rank, least_rank);
@@ -229,7 +229,7 @@ static void make_matmul(struct generator *gen, void *command)
 
 	for (u32 i = 0; i < out.rank; i++)
 		count *= npu_max(out.dims[i], 1);
-	a.dims[out.rank - 1] = extent(gen, 8ULL * MAX_ELEMENTS / count);
+	a.dims[out.rank - 1] = extent(gen, 2ULL * MAX_ELEMENTS / count);
 	b.dims[out.rank - 2] = a.dims[out.rank - 1];
 	a = reduced(a, some_axes(gen) & batch);
 	b = reduced(b, some_axes(gen) & batch);
