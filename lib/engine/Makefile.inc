@@ -10,8 +10,8 @@ engine_vec_sources = lib/engine/row.h lib/engine/row_vec.c lib/engine/vec.h
 engine_sources += lib/engine/copy.c lib/engine/copy.h lib/engine/fill.c lib/engine/fill.h \
 	lib/engine/move_tiling.c lib/engine/move_tiling.h lib/engine/pad.c lib/engine/pad.h \
 	lib/engine/timestamp.c
-engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_vec.c \
-	lib/engine/pad_vec.c
+engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_chunk.h \
+	lib/engine/move_vec.c lib/engine/pad_vec.c
 
 # Matmul
 engine_sources += lib/engine/matmul.c lib/engine/matmul.h

@@ -33,13 +33,12 @@ static int copy_check(struct npu_check *check, const void *command)
  * tiling cuts at such corners only.
  */
 static void plan_tiled(struct npu_copy_state *state, const struct npu_plan *plan,
-		       const struct npu_cmd_tensor *const *operands)
+		       const struct npu_cmd_tensor *const *operands, enum npu_tile_effort effort)
 {
 	struct npu_tiling *tiling = &state->tiling;
 	struct npu_walk *walk = &tiling->walk;
 	u32 lead = operands[0]->layout != NPU_LAYOUT_ND ? operands[0]->layout : operands[1]->layout;
 	u32 batch = operands[0]->rank - 2U, turn = lead == NPU_LAYOUT_NZ_T;
-	u64 width = NPU_TILE_EDGE;
 
 	npu_tiling_bind(tiling, plan, operands, 2);
 	npu_walk_init(walk, (1U << batch) - 1, operands, 2);
@@ -48,16 +47,13 @@ static void plan_tiled(struct npu_copy_state *state, const struct npu_plan *plan
 	for (u32 i = 0; i < 2; i++) {
 		u32 across = operands[i]->layout != lead;
 
-		if (operands[i]->layout == NPU_LAYOUT_ND) {
-			if (walk->strides[0][i] <= walk->strides[1][i])
-				width = NPU_TILE_ELEMENTS / TILE;
+		if (operands[i]->layout == NPU_LAYOUT_ND)
 			continue;
-		}
 		state->layouts[i] = across ? NPU_LAYOUT_NZ_T : NPU_LAYOUT_NZ;
 		walk->strides[across][i] = npu_round_up(walk->dims[!across], TILE) * sizeof(u16);
 		walk->strides[!across][i] = TILE * sizeof(u16);
 	}
-	npu_tiling_cut(tiling, width, NPU_EFFORT_NONE);
+	npu_tiling_cut(tiling, NPU_TILE_EDGE, effort);
 }
 
 static void copy_plan(struct npu_plan *plan)
@@ -65,16 +61,16 @@ static void copy_plan(struct npu_plan *plan)
 	const struct npu_cmd_copy *cmd = plan->command;
 	const struct npu_cmd_tensor *operands[] = { &cmd->dst, &cmd->src };
 	struct npu_copy_state *state = (void *)plan->state;
-	bool converts = cmd->dst.dtype != cmd->src.dtype;
+	enum npu_tile_effort effort =
+		cmd->dst.dtype == cmd->src.dtype ? NPU_EFFORT_NONE : NPU_EFFORT_ARITHMETIC;
 
 	plan->nr_phases = 1;
 	state->layouts[0] = NPU_LAYOUT_ND;
 	state->layouts[1] = NPU_LAYOUT_ND;
 	if (cmd->dst.layout != NPU_LAYOUT_ND || cmd->src.layout != NPU_LAYOUT_ND)
-		plan_tiled(state, plan, operands);
+		plan_tiled(state, plan, operands, effort);
 	else
-		npu_tiling_init(&state->tiling, plan, operands, 2,
-				converts ? NPU_EFFORT_ARITHMETIC : NPU_EFFORT_NONE);
+		npu_tiling_init(&state->tiling, plan, operands, 2, effort);
 }
 
 const struct npu_op npu_copy_op = {

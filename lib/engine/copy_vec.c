@@ -2,8 +2,10 @@
 
 #include "copy.h"
 #include "move.h"
+#include "move_chunk.h"
 
-#define TILE	NPU_CMD_NZ_TILE
+#define TILE		NPU_CMD_NZ_TILE
+#define TILE_ROW	(TILE * sizeof(u16))
 
 /* From @col and @row on, which are multiples of 16, and as far as the layout has strides. */
 NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
@@ -18,12 +20,59 @@ NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
 	return view;
 }
 
+/*
+ * Write @runs dense runs, @pitch apart, of @length rows of NZ tiles each. The source is read in
+ * too many places at once for the processor to foresee, so what lies @ahead of it is fetched.
+ */
+NPU_INLINE void gather_runs(u8 *to, u64 pitch, struct npu_view from, u64 length, u64 runs, u64 ahead,
+			    bool stream)
+{
+	for (u64 run = 0; run < runs; run++) {
+#pragma GCC unroll 2
+		for (u64 i = 0; i < length; i++) {
+			const u8 *source = npu_view_at(from, i, run).data;
+
+			__builtin_prefetch(source + ahead, 0, 2);
+			if (stream)
+				stream_chunk(to + run * pitch + i * TILE_ROW, source, TILE_ROW);
+			else
+				move_chunk(to + run * pitch + i * TILE_ROW, source, TILE_ROW);
+		}
+	}
+}
+
+/* Pack or unpack whole NZ tiles, if there is no more to it. Returns the columns that are done. */
+static u64 copy_whole_tiles(const struct npu_copy_state *state, const struct npu_tile *tile)
+{
+	struct npu_view to = npu_tile_view(&state->tiling, tile, 0);
+	struct npu_view from = npu_tile_view(&state->tiling, tile, 1);
+	bool last = tile->col + 2 * tile->cols > state->tiling.cols;
+	u64 ahead = last ? 0 : tile->cols * from.step;
+	u64 length = tile->cols / TILE, runs = tile->rows, pitch = to.pitch;
+
+	if (to.dtype != from.dtype || to.tiled == from.tiled || tile->rows % TILE ||
+	    (to.tiled ? from.step : to.step) != sizeof(u16))
+		return 0;
+	from.step *= TILE;
+	if (to.tiled) {
+		from = npu_view_turned(from);
+		runs = length;
+		length = tile->rows;
+		pitch = to.step * TILE;
+	}
+	if (to.stream && ((unsigned long)to.data | pitch) % LINE == 0)
+		gather_runs(to.data, pitch, from, length, runs, ahead, true);
+	else
+		gather_runs(to.data, pitch, from, length, runs, ahead, false);
+	return tile->cols - tile->cols % TILE;
+}
+
 static void copy_strips(const struct npu_copy_state *state, const struct npu_tile *tile,
 			struct npu_move_scratch *scratch)
 {
 	u64 height = state->layouts[1] == NPU_LAYOUT_NZ_T ? TILE : tile->rows;
 
-	for (u64 col = 0; col < tile->cols; col += TILE) {
+	for (u64 col = copy_whole_tiles(state, tile); col < tile->cols; col += TILE) {
 		for (u64 row = 0; row < tile->rows; row += height) {
 			struct npu_view to = strip_view(state, tile, 0, col, row);
 			struct npu_view from = strip_view(state, tile, 1, col, row);
@@ -45,7 +94,7 @@ void NPU_VEC_NAME(npu_copy_task)(struct npu_worker *worker)
 {
 	const struct npu_copy_state *state = (const void *)worker->plan->state;
 	const struct npu_tiling *tiling = &state->tiling;
-	bool tiled = state->layouts[0] != NPU_LAYOUT_ND || state->layouts[1] != NPU_LAYOUT_ND;
+	bool tiled = tiling->views[0].tiled || tiling->views[1].tiled;
 	struct npu_tile tile;
 
 	npu_for_each_tile(tiling, &tile, worker->task) {

@@ -20,6 +20,7 @@ void npu_tiling_bind(struct npu_tiling *tiling, const struct npu_plan *plan,
 		tiling->views[i] = (struct npu_view){
 			.data = npu_plan_data(plan, operands[i]),
 			.dtype = operands[i]->dtype,
+			.tiled = operands[i]->layout != NPU_LAYOUT_ND,
 		};
 	tiling->views[0].stream = bytes >= STREAM_BYTES;
 }
@@ -80,6 +81,11 @@ static u64 tile_cost(const struct npu_tiling *tiling, u64 effort)
 	for (u32 i = 0; i < tiling->walk.nr_operands; i++) {
 		const struct npu_view *view = &tiling->views[i];
 
+		if (view->tiled) {
+			cost += npu_round_up(cols, NPU_CMD_NZ_TILE) *
+				npu_round_up(rows, NPU_CMD_NZ_TILE) * sizeof(u16);
+			continue;
+		}
 		if (rows > 1 && view->pitch && view->pitch < view->step)
 			cost += run_cost(cols, view->step, rows, view->pitch);
 		else

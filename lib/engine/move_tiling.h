@@ -28,6 +28,8 @@ struct npu_view {
 	u32 dtype;
 	/* Part of an output too large for the caches, which is best written past them. */
 	bool stream;
+	/* NZ or NZ_T: the strides hold only from the corner of one NZ tile to that of another. */
+	bool tiled;
 };
 
 struct npu_tiling {
@@ -99,6 +101,16 @@ NPU_INLINE struct npu_view npu_tile_view(const struct npu_tiling *tiling,
 NPU_INLINE struct npu_view npu_view_at(struct npu_view view, u64 col, u64 row)
 {
 	view.data += col * view.step + row * view.pitch;
+	return view;
+}
+
+/* With columns and rows exchanged. */
+NPU_INLINE struct npu_view npu_view_turned(struct npu_view view)
+{
+	u64 step = view.step;
+
+	view.step = view.pitch;
+	view.pitch = step;
 	return view;
 }
 

@@ -2,56 +2,17 @@
 /* Every byte passes through a register, so operands that overlap never reach memcpy(). */
 
 #include "move.h"
+#include "move_chunk.h"
 
-#define LINE		64
 /* Shorter rows are gathered before they are converted. */
 #define LONG_ROW	64
 /* A shorter row has too many partial cache lines to be streamed. */
 #define STREAM_ROW	1024
 
-#define UNALIGNED(type, bytes) \
-	type __attribute__((__vector_size__(bytes), __aligned__(1), __may_alias__))
-
 typedef UNALIGNED(u8, 16) v16x8;
 typedef UNALIGNED(u16, 16) v8x16;
-typedef UNALIGNED(u32, 16) v4x32;
 typedef UNALIGNED(u64, 16) v2x64;
-typedef UNALIGNED(u32, 32) v8x32;
 typedef u64 vq __attribute__((__vector_size__(sizeof(vf))));
-
-/* @width is a constant power of two, at most that of a vector. */
-NPU_INLINE void move_chunk(u8 *to, const u8 *from, u64 width)
-{
-	u64 word;
-
-	if (width == sizeof(vf)) {
-		vf_store(to, vf_load(from));
-	} else if (width == 32) {
-		*(v8x32 *)to = *(const v8x32 *)from;
-	} else if (width == 16) {
-		*(v4x32 *)to = *(const v4x32 *)from;
-	} else {
-		__builtin_memcpy(&word, from, npu_min(width, sizeof(word)));
-		__builtin_memcpy(to, &word, npu_min(width, sizeof(word)));
-	}
-}
-
-/* Likewise, past the caches where that can be done. @to is aligned to @width, 32 or more. */
-NPU_INLINE void stream_chunk(u8 *to, const u8 *from, u64 width)
-{
-#ifdef NPU_VEC_AVX512
-	if (width == 64) {
-		_mm512_stream_ps((float *)to, vf_load(from));
-		return;
-	}
-#endif
-	for (u64 i = 0; i < width; i += npu_min(sizeof(vf), 32))
-#if defined(NPU_VEC_AVX512) || defined(NPU_VEC_AVX2)
-		_mm256_stream_si256((__m256i *)(to + i), (__m256i)*(const v8x32 *)(from + i));
-#else
-		move_chunk(to + i, from + i, sizeof(vf));
-#endif
-}
 
 /* At least @width bytes, the last chunk overlapping. With @advance 0, one chunk is repeated. */
 NPU_INLINE void move_run(u8 *to, const u8 *from, u64 advance, u64 bytes, u64 width)
@@ -157,15 +118,6 @@ static void fill_rows(const struct npu_view *to, const struct npu_view *from, u6
 	move_rows(*to, *from, 0, bytes, rows);
 }
 
-NPU_INLINE struct npu_view turned(struct npu_view view)
-{
-	u64 step = view.step;
-
-	view.step = view.pitch;
-	view.pitch = step;
-	return view;
-}
-
 NPU_INLINE struct npu_view dense(void *data, u32 dtype, u64 cols)
 {
 	u64 size = npu_element_size(dtype);
@@ -189,8 +141,8 @@ static void move_elements(struct npu_view to, struct npu_view from, u64 cols, u6
 	if (cols < 8 && rows > cols) {
 		u64 across = cols;
 
-		to = turned(to);
-		from = turned(from);
+		to = npu_view_turned(to);
+		from = npu_view_turned(from);
 		cols = rows;
 		rows = across;
 	}
@@ -273,9 +225,9 @@ static void transpose(const struct npu_view *to, struct npu_view from, u64 cols,
 	if (from.step > 4ULL * LINE) {
 		struct npu_view staged = dense(scratch->staged, from.dtype, rows);
 
-		from = turned(from);
+		from = npu_view_turned(from);
 		copy_rows(&staged, &from, rows * size, cols);
-		from = turned(staged);
+		from = npu_view_turned(staged);
 	}
 	if (size == 1)
 		transpose_squares(*to, from, cols, rows, 1);
@@ -304,8 +256,8 @@ static void move_bits(struct npu_view to, struct npu_view from, u64 cols, u64 ro
 	if (rows > 1 && (cols == 1 || to.pitch < to.step)) {
 		u64 across = cols;
 
-		to = turned(to);
-		from = turned(from);
+		to = npu_view_turned(to);
+		from = npu_view_turned(from);
 		cols = rows;
 		rows = across;
 	}
