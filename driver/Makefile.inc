@@ -6,6 +6,8 @@ driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_c
 	driver/npu_trace.h driver/npu_uring.c
 
 # The virtio back end
+driver_sources += driver/npu_virtio.c driver/npu_virtio_job.c driver/npu_virtio_link.c \
+	driver/npu_virtio_object.c driver/npu_virtio_priv.h
 
 # The module's sources install in their own layout, for DKMS and for npu-vm.
 modulesrcdir = $(prefix)/src/npu-$(VERSION)

@@ -106,7 +106,6 @@ static int __init npu_init(void)
 	ret = npu_kernel_init();
 	if (ret)
 		goto err_reap;
-#if __has_include("npu_virtio.c")
 	ret = npu_virtio_init();
 	if (ret)
 		goto err_kernel;
@@ -114,9 +113,6 @@ static int __init npu_init(void)
 
 err_kernel:
 	npu_kernel_exit();
-#else
-	return 0;
-#endif
 err_reap:
 	destroy_workqueue(npu_reap_wq);
 err_dispatch:
@@ -127,9 +123,7 @@ module_init(npu_init);
 
 static void __exit npu_exit(void)
 {
-#if __has_include("npu_virtio.c")
 	npu_virtio_exit();
-#endif
 	npu_kernel_exit();
 	destroy_workqueue(npu_reap_wq);
 	destroy_workqueue(npu_dispatch_wq);
