@@ -90,7 +90,7 @@ static uint16_t encode_half(struct format format, double value)
 
 	if (isnan(value))
 		bits += one / 2;
-	else if (units < 2 * one)
+	else if (units <= 2 * one)
 		bits = (exponent + format.bias - 1) * one + (int)units;
 	return bits | (signbit(value) ? 0x8000 : 0);
 }
