@@ -79,6 +79,8 @@ struct npu_norm_side {
 struct npu_norm_sweep {
 	struct npu_norm_side kept;
 	struct npu_norm_side summed;
+	/* The elements of a group. */
+	u64 length;
 	/* A vector holds one element of several groups, not several elements of one. */
 	bool across;
 	bool maps;
@@ -118,6 +120,8 @@ struct npu_norm_plan {
 	bool own_parameters;
 	/* The first sweep saves the statistics for the second. */
 	bool saves;
+	/* The output is too large to stay in the caches. */
+	bool streams;
 	/* This many boxes in a row add to the same elements of dscale and dbias. */
 	u64 carried_boxes;
 	/* The extents of a box, and the axes in the order in which boxes advance. */

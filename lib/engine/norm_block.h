@@ -8,14 +8,20 @@
 
 #define npu_norm_block_run NPU_VEC_NAME(npu_norm_block_run)
 
+#define NPU_NORM_LINE 64
+
 /* With h as in &struct npu_norm_groups, and g = dy * scale: */
 enum npu_norm_kernel {
 	/* Sum x - centre and its square, with the centre of the group. */
 	NPU_NORM_SUM_MOMENTS,
+	/* Sum nothing, and the square of x. */
+	NPU_NORM_SUM_SQUARES,
 	/* Sum g and g * h, with the centre, gain and shift of the views. */
 	NPU_NORM_SUM_GRADIENTS,
 	/* out = h */
 	NPU_NORM_MAP_PLAIN,
+	/* out = x * gain * scale */
+	NPU_NORM_MAP_SCALED,
 	/* out = h * scale + bias */
 	NPU_NORM_MAP_AFFINE,
 	/* out = gain * (g - avg_g - h * avg_gh) */
@@ -40,12 +46,22 @@ struct npu_norm_block {
 	const struct npu_norm_groups *groups;
 	/* The bytes from an element of x to one that is worth fetching meanwhile. */
 	u64 ahead;
+	/* Write around the caches. The rows of out are whole, aligned lines. */
+	bool streams;
 	/* By role; only those that the kernel uses are set. */
 	struct npu_norm_view views[NPU_NORM_NR_ROLES];
 	/* Out: the two sums of each group. */
 	float first[NPU_NORM_TILE] __attribute__((__aligned__(NPU_SCRATCH_ALIGN)));
 	float second[NPU_NORM_TILE];
 };
+
+/* Make what was streamed visible like any other store. */
+NPU_INLINE void npu_norm_block_drain(void)
+{
+#if defined(NPU_VEC_AVX512) || defined(NPU_VEC_AVX2)
+	_mm_sfence();
+#endif
+}
 
 void npu_norm_block_run(struct npu_norm_block *block, enum npu_norm_kernel kernel);
 

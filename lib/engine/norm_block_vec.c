@@ -20,6 +20,7 @@ struct variant {
 struct row {
 	struct npu_norm_view x, dy, out, scale, bias, centre, gain, shift;
 	u64 ahead;
+	bool streams;
 };
 
 /* What the groups in the lanes of one vector found. */
@@ -28,6 +29,22 @@ struct found {
 };
 
 #ifdef NPU_VEC_AVX512
+
+/* A NaN that comes from arithmetic is quiet, so it stays one when it is merely cut short. */
+NPU_INLINE vh result_to_bf16(vf v)
+{
+	static const u16 upper[32] = { 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31 };
+	__mmask16 odd = _mm512_test_epi32_mask((__m512i)v, _mm512_set1_epi32(0x10000));
+	__m512i half = _mm512_mask_blend_epi32(odd, _mm512_set1_epi32(0x7fff),
+					       _mm512_set1_epi32(0x8000));
+	__m512i bits = _mm512_mask_add_epi32((__m512i)v, _mm512_cmp_ps_mask(v, v, _CMP_ORD_Q),
+					     (__m512i)v, half);
+
+	return (vh)_mm512_castsi512_si256(_mm512_permutexvar_epi16((__m512i)vf_load(upper), bits));
+}
+
+#define stream_floats(to, v)	_mm512_stream_ps((void *)(to), v)
+#define stream_halves(to, h)	_mm256_stream_si256((void *)(to), (__m256i)(h))
 
 NPU_INLINE vf load_some(u32 dtype, const u8 *from, u64 count)
 {
@@ -54,6 +71,16 @@ NPU_INLINE void store_some(u32 dtype, u8 *to, vf v, u64 count)
 }
 
 #else
+
+#define result_to_bf16		vf_to_bf16
+
+#ifdef NPU_VEC_AVX2
+#define stream_floats(to, v)	_mm256_stream_ps((void *)(to), v)
+#define stream_halves(to, h)	_mm_stream_si128((void *)(to), (__m128i)(h))
+#else
+#define stream_floats		vf_store
+#define stream_halves		vh_store
+#endif
 
 /* Less than a vector, in pieces of constant size. */
 NPU_INLINE void copy_some(u8 *to, const u8 *from, u64 bytes)
@@ -85,10 +112,26 @@ static __attribute__((__noinline__)) void store_some(u32 dtype, u8 *to, vf v, u6
 
 #endif
 
-/* Here and below, @count is the constant VF_LANES, or else less. */
+/* Here and below, @count lanes are left. In the main loops it is a constant. */
 NPU_INLINE vf load(u32 dtype, const u8 *from, u64 count)
 {
 	return count < VF_LANES ? load_some(dtype, from, count) : vf_load_as(dtype, from);
+}
+
+NPU_INLINE void store(u32 dtype, u8 *to, vf v, u64 count, bool streams)
+{
+	vh half = dtype == NPU_DTYPE_F16 ? vf_to_f16(v) : result_to_bf16(v);
+
+	if (count < VF_LANES)
+		store_some(dtype, to, v, count);
+	else if (dtype == NPU_DTYPE_F32 && streams)
+		stream_floats(to, v);
+	else if (dtype == NPU_DTYPE_F32)
+		vf_store(to, v);
+	else if (streams)
+		stream_halves(to, half);
+	else
+		vh_store(to, half);
 }
 
 NPU_INLINE vf load_data(struct variant v, struct npu_norm_view view, u64 lane, u64 count)
@@ -121,16 +164,16 @@ NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u6
 {
 	row->x = view_row(block, NPU_NORM_X, index);
 	row->ahead = block->ahead;
+	row->streams = block->streams;
 	if (v.kernel >= NPU_NORM_MAP_PLAIN)
 		row->out = view_row(block, NPU_NORM_OUT, index);
-	if (v.kernel == NPU_NORM_SUM_MOMENTS || v.kernel == NPU_NORM_MAP_PLAIN)
+	if (v.kernel < NPU_NORM_SUM_GRADIENTS || v.kernel == NPU_NORM_MAP_PLAIN)
 		return;
 	row->scale = view_row(block, NPU_NORM_SCALE, index);
-	if (v.kernel == NPU_NORM_MAP_AFFINE) {
+	if (v.kernel == NPU_NORM_MAP_AFFINE)
 		row->bias = view_row(block, NPU_NORM_BIAS, index);
-		return;
-	}
-	row->dy = view_row(block, NPU_NORM_DY, index);
+	else if (v.kernel != NPU_NORM_MAP_SCALED)
+		row->dy = view_row(block, NPU_NORM_DY, index);
 	if (v.kernel == NPU_NORM_SUM_GRADIENTS) {
 		row->centre = view_row(block, NPU_NORM_CENTRE, index);
 		row->gain = view_row(block, NPU_NORM_GAIN, index);
@@ -163,6 +206,10 @@ NPU_INLINE void sum_vector(struct variant v, const struct row *row, vf centre, u
 {
 	vf x = load_data(v, row->x, lane, count), term, factor;
 
+	if (v.kernel == NPU_NORM_SUM_SQUARES) {
+		*second = vf_fma(x, x, *second);
+		return;
+	}
 	if (v.kernel == NPU_NORM_SUM_MOMENTS) {
 		term = x - centre;
 		factor = term;
@@ -193,14 +240,26 @@ NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 in
 	}
 	for (; lane + SUM_LANES <= lanes; lane += SUM_LANES) {
 #pragma GCC unroll 8
-		for (u64 i = 0; i < SUM_PARTS; i++)
+		for (u64 i = 0; i < SUM_PARTS; i++) {
+			vf idle = first[i];
+
 			sum_vector(v, &row, centre, lane + i * VF_LANES, VF_LANES, &first[i],
 				   &second[i]);
+			/* The squares have both sets of accumulators, and take them in turns. */
+			if (v.kernel == NPU_NORM_SUM_SQUARES) {
+				first[i] = second[i];
+				second[i] = idle;
+			}
+		}
 	}
 #pragma GCC unroll 4
 	for (u32 i = 0; i < VF_PARTS; i++) {
 		first[i] += first[i + VF_PARTS];
 		second[i] += second[i + VF_PARTS];
+		if (v.kernel == NPU_NORM_SUM_SQUARES) {
+			second[i] += first[i];
+			first[i] = (vf){};
+		}
 	}
 	for (; lane < lanes; lane += 16) {
 #pragma GCC unroll 4
@@ -211,7 +270,7 @@ NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 in
 				sum_vector(v, &row, centre, at, lanes - at, &first[i], &second[i]);
 		}
 	}
-	block->first[index] = vf_sum16(first);
+	block->first[index] = v.kernel == NPU_NORM_SUM_SQUARES ? 0 : vf_sum16(first);
 	block->second[index] = vf_sum16(second);
 }
 
@@ -246,11 +305,12 @@ NPU_INLINE void sum_across(struct variant v, struct npu_norm_block *block, u64 b
 NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct found *found,
 			   u64 lane, u64 count)
 {
-	vf h = vf_fma(load_data(v, row->x, lane, count) - found->centre, found->gain, found->shift);
-	u8 *to = row->out.data + lane * npu_element_size(v.dtype);
-	vf out = h;
+	vf x = load_data(v, row->x, lane, count);
+	vf h = vf_fma(x - found->centre, found->gain, found->shift), out = h;
 
-	if (v.kernel == NPU_NORM_MAP_AFFINE) {
+	if (v.kernel == NPU_NORM_MAP_SCALED) {
+		out = x * found->gain * load_floats(row->scale, lane, count);
+	} else if (v.kernel == NPU_NORM_MAP_AFFINE) {
 		out = vf_fma(h, load_floats(row->scale, lane, count),
 			     load_floats(row->bias, lane, count));
 	} else if (v.kernel == NPU_NORM_MAP_GRADIENT) {
@@ -258,10 +318,7 @@ NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct
 
 		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
 	}
-	if (count < VF_LANES)
-		store_some(v.dtype, to, out, count);
-	else
-		vf_store_as(v.dtype, to, out);
+	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->streams);
 }
 
 NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)
@@ -273,17 +330,21 @@ NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u6
 
 	get_row(v, block, index, &row);
 	get_found(v, groups, v.across ? 0 : index, &found);
-	for (; lane + VF_LANES <= lanes; lane += VF_LANES) {
+	for (; lane + 2ULL * VF_LANES <= lanes; lane += 2ULL * VF_LANES) {
+#pragma GCC unroll 2
+		for (u64 i = 0; i < 2ULL * VF_LANES; i += VF_LANES) {
+			if (v.across)
+				get_found(v, groups, lane + i, &found);
+			if (i * npu_element_size(v.dtype) % NPU_NORM_LINE == 0)
+				fetch_ahead(v, &row, lane + i);
+			map_vector(v, &row, &found, lane + i, VF_LANES);
+		}
+	}
+	for (; lane < lanes; lane += VF_LANES) {
 		if (v.across)
 			get_found(v, groups, lane, &found);
-		fetch_ahead(v, &row, lane);
-		map_vector(v, &row, &found, lane, VF_LANES);
+		map_vector(v, &row, &found, lane, lanes - lane);
 	}
-	if (lane == lanes)
-		return;
-	if (v.across)
-		get_found(v, groups, lane, &found);
-	map_vector(v, &row, &found, lane, lanes % VF_LANES);
 }
 
 NPU_INLINE void run_variant(struct npu_norm_block *block, enum npu_norm_kernel kernel, u32 dtype,
@@ -307,8 +368,10 @@ NPU_INLINE void run_variant(struct npu_norm_block *block, enum npu_norm_kernel k
 	fn(kernel, F16, across) fn(kernel, BF16, across) fn(kernel, F32, across)
 #define FOR_EACH_FORM(fn, kernel) FOR_EACH_TYPE(fn, kernel, 0) FOR_EACH_TYPE(fn, kernel, 1)
 #define FOR_EACH_VARIANT(fn) \
-	FOR_EACH_FORM(fn, SUM_MOMENTS) FOR_EACH_FORM(fn, SUM_GRADIENTS) \
-	FOR_EACH_FORM(fn, MAP_PLAIN) FOR_EACH_FORM(fn, MAP_AFFINE) FOR_EACH_FORM(fn, MAP_GRADIENT)
+	FOR_EACH_FORM(fn, SUM_MOMENTS) FOR_EACH_FORM(fn, SUM_SQUARES) \
+	FOR_EACH_FORM(fn, SUM_GRADIENTS) FOR_EACH_FORM(fn, MAP_PLAIN) \
+	FOR_EACH_FORM(fn, MAP_SCALED) FOR_EACH_FORM(fn, MAP_AFFINE) \
+	FOR_EACH_FORM(fn, MAP_GRADIENT)
 
 #define DEFINE_VARIANT(kernel, type, across) \
 	static void run_##kernel##_##type##_##across(struct npu_norm_block *block) \

@@ -13,10 +13,13 @@
 #define COST_RAGGED_ROW		16
 #define COST_STRIDED		12
 
-/* The elements of a block that is read again from the first-level cache. */
-#define SMALL_BLOCK		4096
+/* The bytes of a block that is read again from the first-level cache. */
+#define SMALL_BLOCK		16384
 /* The most terms that one f32 accumulator takes. A row has 32 accumulators. */
 #define CHAIN			128
+
+/* An output of this size, with its input, overflows a last-level cache. */
+#define STREAM_BYTES		(8U << 20)
 
 #define ROLE(name)		(1U << NPU_NORM_##name)
 #define ALL_ROLES		(ROLE(NR_ROLES) - 1)
@@ -149,15 +152,22 @@ static void measure_cut(const struct npu_norm_plan *norm, const struct npu_norm_
 	u64 lanes = cut->across ? npu_min(groups, NPU_NORM_TILE) : npu_min(length, 32ULL * CHAIN);
 	u64 padded = npu_round_up(lanes, 16);
 	u64 row = (padded != lanes ? COST_RAGGED_ROW : 0) + padded + lanes * (each - 1);
+	bool staged = each > COST_STRIDED / 2;
+	u64 small = SMALL_BLOCK / npu_element_size(staged ? NPU_DTYPE_F32 : norm->x->dtype);
 
 	if (cut->across) {
 		cut->tile = lanes;
-		cut->span = (each > COST_STRIDED / 2 ? SMALL_BLOCK : NPU_NORM_BLOCK) / padded;
+		cut->span = (staged ? small : NPU_NORM_BLOCK) / padded;
 		cut->span = npu_min(length, npu_min(cut->span, CHAIN));
 		cut->cost = COST_BLOCK + cut->span * (COST_ROW_ACROSS + row);
 	} else {
+		u64 group = (COST_ROW_ALONG + row) * npu_div_up(sweep->length, lanes);
+
 		cut->span = lanes;
-		cut->tile = npu_min(groups, SMALL_BLOCK / padded);
+		cut->tile = npu_min(npu_min(groups, NPU_NORM_TILE), small / padded);
+		/* If one task can hold a group, it is read from memory once. Keep it so. */
+		if (group && group <= COST_TASK)
+			cut->tile = npu_min(cut->tile, npu_max(COST_TASK / 2 / group, 1));
 		cut->cost = COST_BLOCK + cut->tile * (COST_ROW_ALONG + row);
 	}
 }
@@ -214,6 +224,7 @@ static void init_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *
 			roles &= ~(1U << role);
 	init_side(norm, &sweep->kept, kept, roles);
 	init_side(norm, &sweep->summed, ~kept, roles);
+	sweep->length = npu_norm_extent(norm->x, ~kept);
 	block = cut_blocks(norm, sweep, roles);
 	sweep->spans_per_part = npu_max(COST_TASK / block, 1);
 	if (sweep->summed.nr_pieces > sweep->spans_per_part) {
@@ -304,6 +315,9 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 	norm->folded =
 		constant_in_groups(norm, NPU_NORM_SCALE) && constant_in_groups(norm, NPU_NORM_BIAS);
 	norm->own_parameters = sums && has_data && norm->folded && parameters == kept;
+	norm->streams = operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data &&
+			npu_operand_elements(norm->x) * npu_element_size(norm->x->dtype) >=
+				STREAM_BYTES;
 	sums = sums && !norm->own_parameters;
 	norm->saves = sums && has_data && !norm->given_inv_std;
 

@@ -11,6 +11,8 @@
 #include "row.h"
 
 #define VD_LANES	(VF_LANES / 2)
+/* How far to fetch ahead across groups. Along them, it is the next tile. */
+#define ROWS_AHEAD	32
 /* For the roles up to the bias, and the three saved statistics. */
 #define NR_STAGES	8
 
@@ -357,9 +359,9 @@ static void sum_moments(struct task *task, struct npu_norm_sums *sums, u64 lengt
 	else
 		for (u64 i = 0; i < task->nr_groups; i += VD_LANES)
 			vd_store_floats(centre + i, vd_load(sums->first + i));
-	npu_norm_block_run(block, NPU_NORM_SUM_MOMENTS);
+	npu_norm_block_run(block, rms ? NPU_NORM_SUM_SQUARES : NPU_NORM_SUM_MOMENTS);
 	for (u64 i = 0; i < task->nr_groups; i += VD_LANES) {
-		vd sum = rms ? (vd){} : vd_load_floats(block->first + i), offset = sum * each;
+		vd sum = vd_load_floats(block->first + i), offset = sum * each;
 
 		add_moments(sums, i, weight, vd_load_floats(centre + i) + offset,
 			    vd_load_floats(block->second + i) - sum * offset);
@@ -560,25 +562,38 @@ static void finish_step(struct task *task, u32 step, struct npu_norm_sums *sums)
 		finish_parameters(task, sums);
 }
 
+static enum npu_norm_kernel map_kernel(const struct npu_norm_plan *norm)
+{
+	if (norm->backward)
+		return NPU_NORM_MAP_GRADIENT;
+	if (norm->folded)
+		return NPU_NORM_MAP_PLAIN;
+	if (norm->rms && !norm->operands[NPU_NORM_BIAS].data)
+		return NPU_NORM_MAP_SCALED;
+	return NPU_NORM_MAP_AFFINE;
+}
+
 static void map_block(struct task *task)
 {
 	const struct npu_norm_operand *out = &task->norm->operands[NPU_NORM_OUT];
 	struct npu_norm_block *block = &task->block;
 	const struct npu_norm_view *view = &block->views[NPU_NORM_OUT];
-	enum npu_norm_kernel kernel = NPU_NORM_MAP_PLAIN;
+	enum npu_norm_kernel kernel = map_kernel(task->norm);
+	bool direct;
 	u8 *to;
 
 	view_data(task, NPU_NORM_OUT);
-	if (task->norm->backward) {
-		kernel = NPU_NORM_MAP_GRADIENT;
+	if (kernel != NPU_NORM_MAP_PLAIN)
 		view_floats(task, NPU_NORM_SCALE);
-	} else if (!task->norm->folded) {
-		kernel = NPU_NORM_MAP_AFFINE;
-		view_floats(task, NPU_NORM_SCALE);
+	if (kernel == NPU_NORM_MAP_AFFINE)
 		view_floats(task, NPU_NORM_BIAS);
-	}
+	direct = is_dense(task, NPU_NORM_OUT, block->dtype);
+	block->streams =
+		task->norm->streams && direct &&
+		!(((unsigned long)view->data | view->pitch | block->lanes * view->step) %
+		  NPU_NORM_LINE);
 	npu_norm_block_run(block, kernel);
-	if (is_dense(task, NPU_NORM_OUT, block->dtype))
+	if (direct)
 		return;
 	to = address(task, NPU_NORM_OUT);
 	for (u64 row = 0; row < block->rows; row++)
@@ -673,7 +688,7 @@ void NPU_VEC_NAME(npu_norm_task)(struct npu_worker *worker)
 	task->row_axis = sweep->across ? sweep->summed.axes[0] : sweep->kept.axes[0];
 	task->lane_axis = sweep->across ? sweep->kept.axes[0] : sweep->summed.axes[0];
 	task->block.ahead = norm->operands[NPU_NORM_X].strides[task->row_axis] *
-			    (sweep->across ? 16 : sweep->kept.piece);
+			    (sweep->across ? ROWS_AHEAD : sweep->kept.piece);
 	for (u32 i = 0; i < NR_STAGES; i++)
 		task->stages[i].from = NULL;
 	enter_box(task);
@@ -686,4 +701,6 @@ void NPU_VEC_NAME(npu_norm_task)(struct npu_worker *worker)
 		run_finish_step(task, worker->task);
 	else
 		run_map_part(task, worker->task);
+	if (norm->streams)
+		npu_norm_block_drain();
 }
