@@ -24,3 +24,10 @@ selftests_ops_norm_large_CPPFLAGS = $(test_cppflags)
 selftests_ops_norm_large_CFLAGS = $(test_cflags)
 selftests_ops_norm_large_LDFLAGS = $(test_ldflags)
 selftests_ops_norm_large_LDADD = selftests/ops/libnorm.la $(test_libs)
+
+check_PROGRAMS += selftests/ops/norm_command
+suite_host += selftests/ops/norm_command
+selftests_ops_norm_command_CPPFLAGS = $(test_cppflags) -I$(srcdir)/lib
+selftests_ops_norm_command_CFLAGS = $(test_cflags)
+selftests_ops_norm_command_LDFLAGS = $(test_ldflags)
+selftests_ops_norm_command_LDADD = lib/engine/libengine.la -lm

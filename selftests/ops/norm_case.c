@@ -562,13 +562,14 @@ bool norm_case_every_tail(struct rig *rig, norm_case_fn *run)
 
 	for (uint32_t i = 0; i < 3 * sizeof(lengths) / sizeof(*lengths); i++) {
 		uint64_t length = lengths[i / 3];
-		struct norm_case c = { .dtype = NPU_F16 + i % 3, .options = NORM_USUAL };
+		struct norm_case c = { .dtype = NPU_F16 + i % 3 };
 
-		/* The scale varies within a layer norm's groups, and not within a batch norm's. */
-		for (uint32_t form = 0; form < 4; form++) {
-			bool across = form & 1, batch = form & 2;
+		/* Layer norm, RMS norm without a bias, and batch norm each have their own loops. */
+		for (uint32_t form = 0; form < 6; form++) {
+			bool across = form % 2, batch = form >= 4;
 
-			c.mode = batch ? NPU_NORM_BATCH : NPU_NORM_LAYER;
+			c.mode = NPU_NORM_LAYER + form / 2;
+			c.options = c.mode == NPU_NORM_RMS ? NORM_USUAL & ~NORM_BIAS : NORM_USUAL;
 			c.axes = batch ? 0 : across ? 1 : 4;
 			c.dims[0] = across ? 9 : 1;
 			c.dims[1] = across ? length : 2;

@@ -38,6 +38,16 @@ TEST_F(large, one_huge_group_survives_a_first_outlier)
 	EXPECT_TRUE(norm_case_forward(&self->rig, &c));
 }
 
+/* An output of 8 MiB is written around the caches. */
+TEST_F(large, streamed_outputs_match)
+{
+	struct norm_case c = { NPU_NORM_RMS, NPU_F32, NORM_NCHW, NORM_SCALE, { 2011, 1072 } };
+
+	EXPECT_TRUE(norm_case_forward(&self->rig, &c));
+	c = (struct norm_case){ NPU_NORM_BATCH, NPU_BF16, NORM_NHWC, .dims = { 2, 96, 22003 } };
+	EXPECT_TRUE(norm_case_forward(&self->rig, &c));
+}
+
 TEST_F(large, split_groups_take_several_rounds)
 {
 	struct norm_case c = { NPU_NORM_INSTANCE, NPU_BF16, NORM_NHWC, NORM_USUAL,
