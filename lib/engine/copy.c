@@ -19,7 +19,8 @@ static int copy_check(struct npu_check *check, const void *command)
 		return ret;
 	if (src->layout != NPU_LAYOUT_ND && (src->dims[src->rank - 1] != dst->dims[dst->rank - 1] ||
 					     src->dims[src->rank - 2] != dst->dims[dst->rank - 2]))
-		return npu_refuse(check, -EINVAL, "src", "is NZ, so its last two dims cannot broadcast");
+		return npu_refuse(check, -EINVAL, "src",
+				  "is NZ, so its last two dims cannot broadcast");
 	if (src->dtype != dst->dtype &&
 	    !(npu_element_is_float(src->dtype) && npu_element_is_float(dst->dtype)))
 		return npu_refuse(check, -EOPNOTSUPP, "dst",

@@ -24,7 +24,8 @@ NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
  * Write @runs dense runs, @pitch apart, of @length rows of NZ tiles each. The source is read in
  * too many places at once for the processor to foresee, so what lies @ahead of it is fetched.
  */
-NPU_INLINE void gather_runs(u8 *to, u64 pitch, struct npu_view from, u64 length, u64 runs, u64 ahead,
+NPU_INLINE void gather_runs(u8 *to, u64 pitch, struct npu_view from, u64 length, u64 runs,
+			    u64 ahead,
 			    bool stream)
 {
 	for (u64 run = 0; run < runs; run++) {

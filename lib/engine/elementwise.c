@@ -14,7 +14,8 @@ static int elementwise_check(struct npu_check *check, const void *command)
 	if (cmd->pad)
 		return npu_refuse(check, -EINVAL, "pad", "must be zero");
 	if (operands == 1 && npu_operand_present(&cmd->b))
-		return npu_refuse(check, -EINVAL, "b", "is given, but the function takes one operand");
+		return npu_refuse(check, -EINVAL, "b",
+				  "is given, but the function takes one operand");
 	ret = npu_check_scalar(check, "alpha", &cmd->alpha) ?:
 	      npu_check_scalar(check, "beta", &cmd->beta) ?:
 	      npu_check_tensor(check, "a", &cmd->a, NPU_OPERAND_FLOAT) ?:

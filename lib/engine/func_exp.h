@@ -77,7 +77,8 @@ NPU_INLINE vf vf_exp(vf x)
 {
 	/* Masks are full of minus infinity, and some processors are very slow to underflow. */
 	vi kept = ~(x < -104.0f);
-	struct vf_power e = vf_exp_parts(vf_at_most((vf)((vi)x & kept), vf_set1(89.0f)), (vf){});
+	vf bounded = vf_at_most((vf)((vi)x & kept), vf_set1(89.0f));
+	struct vf_power e = vf_exp_parts(bounded, vf_set1(0.0f));
 
 	return (vf)((vi)vf_scale(e.fraction + 1.0f, e.n) & kept);
 }

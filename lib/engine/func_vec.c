@@ -42,13 +42,13 @@ NPU_INLINE vf gate(vf x, vf u, vf tail)
 
 NPU_INLINE vf sigmoid(vf x)
 {
-	return gate(vf_set1(1.0f), vf_clamp(x, -120.0f, 20.0f), (vf){});
+	return gate(vf_set1(1.0f), vf_clamp(x, -120.0f, 20.0f), vf_set1(0.0f));
 }
 
 NPU_INLINE vf silu(vf x)
 {
 	x = vf_at_least(x, vf_set1(-120.0f));
-	return gate(x, vf_at_most(x, vf_set1(20.0f)), (vf){});
+	return gate(x, vf_at_most(x, vf_set1(20.0f)), vf_set1(0.0f));
 }
 
 /* x * sigmoid(x * (c1 + c3 x^2)), with c1 = 2 sqrt(2/pi) and c3 = 0.044715 c1. */
@@ -96,7 +96,7 @@ NPU_INLINE vf gelu(vf x)
 NPU_INLINE vf hyperbolic_tangent(vf x)
 {
 	vf t = vf_at_most(vf_abs(x), vf_set1(10.0f));
-	struct vf_power e = vf_exp_parts(t + t, (vf){});
+	struct vf_power e = vf_exp_parts(t + t, vf_set1(0.0f));
 	vf power = vf_scale(vf_set1(1.0f), e.n);
 	vf m = vf_fma(e.fraction, power, power - 1.0f);
 

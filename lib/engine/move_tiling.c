@@ -90,7 +90,8 @@ static u64 tile_cost(const struct npu_tiling *tiling, u64 effort)
 			cost += run_cost(cols, view->step, rows, view->pitch);
 		else
 			cost += run_cost(rows, view->pitch, cols, view->step);
-		cost += SCALAR_COST * (view->step > npu_element_size(view->dtype) ? cols * rows : rows);
+		cost += SCALAR_COST * rows *
+			(view->step > npu_element_size(view->dtype) ? cols : 1);
 	}
 	return cost;
 }
@@ -141,7 +142,8 @@ void npu_tiling_init(struct npu_tiling *tiling, const struct npu_plan *plan,
 {
 	npu_tiling_bind(tiling, plan, operands, nr_operands);
 	npu_walk_init(&tiling->walk, NPU_WALK_ALL_AXES, operands, nr_operands);
-	npu_tiling_cut(tiling, npu_tiling_cross(tiling) ? NPU_TILE_EDGE : NPU_TILE_ELEMENTS, effort);
+	npu_tiling_cut(tiling, npu_tiling_cross(tiling) ? NPU_TILE_EDGE : NPU_TILE_ELEMENTS,
+		       effort);
 }
 
 u64 npu_tiling_count_tasks(const struct npu_plan *plan, u64 phase)

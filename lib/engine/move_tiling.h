@@ -80,7 +80,7 @@ void npu_tiling_init(struct npu_tiling *tiling, const struct npu_plan *plan,
 /* For an operation of one phase whose state starts with its tiling. */
 u64 npu_tiling_count_tasks(const struct npu_plan *plan, u64 phase);
 
-/* Start a task of a phase that covers the tiles from @begin to before @end; false if it is empty. */
+/* Start a task of a phase over the tiles from @begin to before @end; false if it is empty. */
 bool npu_tile_first(const struct npu_tiling *tiling, struct npu_tile *tile, u64 task, u64 begin,
 		    u64 end);
 bool npu_tile_next(const struct npu_tiling *tiling, struct npu_tile *tile);

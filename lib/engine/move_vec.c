@@ -52,6 +52,7 @@ NPU_INLINE void stream_run(u8 *to, const u8 *from, u64 advance, u64 bytes)
 
 NPU_INLINE vq splat(const u8 *element, u64 size)
 {
+	const vq zeros = {};
 	u64 word = 0;
 
 	if (size == 1) {
@@ -65,7 +66,7 @@ NPU_INLINE vq splat(const u8 *element, u64 size)
 	} else {
 		__builtin_memcpy(&word, element, 8);
 	}
-	return word + (vq){};
+	return word + zeros;
 }
 
 /* With @width 0, the rows are streamed. */
@@ -90,7 +91,8 @@ NPU_INLINE void move_runs(struct npu_view to, struct npu_view from, u64 advance,
 }
 
 /* The rows of @to are dense. Those of @from are too, or with @advance 0 repeat one element. */
-NPU_INLINE void move_rows(struct npu_view to, struct npu_view from, u64 advance, u64 bytes, u64 rows)
+NPU_INLINE void move_rows(struct npu_view to, struct npu_view from, u64 advance, u64 bytes,
+			  u64 rows)
 {
 	if (to.stream && bytes >= STREAM_ROW)
 		move_runs(to, from, advance, bytes, rows, 0);
@@ -122,7 +124,12 @@ NPU_INLINE struct npu_view dense(void *data, u32 dtype, u64 cols)
 {
 	u64 size = npu_element_size(dtype);
 
-	return (struct npu_view){ .data = data, .step = size, .pitch = cols * size, .dtype = dtype };
+	return (struct npu_view){
+		.data = data,
+		.step = size,
+		.pitch = cols * size,
+		.dtype = dtype,
+	};
 }
 
 NPU_INLINE void move_each(struct npu_view to, struct npu_view from, u64 cols, u64 rows, u64 size)
@@ -163,7 +170,8 @@ NPU_INLINE void zip(v16x8 *out, v16x8 a, v16x8 b, u64 size)
 {
 	if (size == 1) {
 		out[0] = SHUFFLE(v16x8, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-		out[1] = SHUFFLE(v16x8, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+		out[1] = SHUFFLE(v16x8, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
+				 14, 30, 15, 31);
 	} else if (size == 2) {
 		out[0] = SHUFFLE(v8x16, 0, 8, 1, 9, 2, 10, 3, 11);
 		out[1] = SHUFFLE(v8x16, 4, 12, 5, 13, 6, 14, 7, 15);

@@ -46,7 +46,8 @@ static void pad_tile(const struct npu_pad_state *state, const struct npu_tile *t
 	if (cols.end < tile->cols)
 		npu_move_fill(npu_view_at(inside, width, 0), value, tile->cols - cols.end, height);
 	if (rows.end < tile->rows)
-		npu_move_fill(npu_view_at(to, 0, rows.end), value, tile->cols, tile->rows - rows.end);
+		npu_move_fill(npu_view_at(to, 0, rows.end), value, tile->cols,
+			      tile->rows - rows.end);
 }
 
 void NPU_VEC_NAME(npu_pad_task)(struct npu_worker *worker)

@@ -20,7 +20,8 @@ static int softmax_check(struct npu_check *check, const void *command)
 		return npu_refuse(check, -EINVAL, "pad", "must be zero");
 	ret = npu_check_scalar(check, "scale", &cmd->scale) ?:
 	      npu_check_tensor(check, "x", &cmd->x, NPU_OPERAND_FLOAT) ?:
-	      npu_check_tensor(check, "mask", &cmd->mask, NPU_OPERAND_FLOAT | NPU_OPERAND_OPTIONAL) ?:
+	      npu_check_tensor(check, "mask", &cmd->mask,
+			       NPU_OPERAND_FLOAT | NPU_OPERAND_OPTIONAL) ?:
 	      npu_check_tensor(check, "out", &cmd->out, NPU_OPERAND_FLOAT | NPU_OPERAND_OUTPUT) ?:
 	      npu_check_broadcasts(check, "mask", &cmd->mask, &cmd->x) ?:
 	      npu_check_same_dims(check, "out", &cmd->out, &cmd->x);
@@ -46,8 +47,8 @@ static void plan_segments(struct npu_plan *plan)
 	/* The tiles of a phase follow one another, so bands cannot share it window by window. */
 	state->batch_bands = state->nr_windows > 1 ? 1 : NPU_SOFTMAX_PARTS / band_parts;
 	state->fold_bands = npu_div_up(FOLD_PARTS, band_parts);
-	plan->nr_phases =
-		npu_div_up(walk->count / segments, state->batch_bands) * (2 * state->nr_windows + 1);
+	plan->nr_phases = npu_div_up(walk->count / segments, state->batch_bands) *
+			  (2 * state->nr_windows + 1);
 }
 
 static void softmax_plan(struct npu_plan *plan)
@@ -67,7 +68,8 @@ static void softmax_plan(struct npu_plan *plan)
 		plan_segments(plan);
 }
 
-void npu_softmax_find_phase(const struct npu_plan *plan, u64 number, struct npu_softmax_phase *phase)
+void npu_softmax_find_phase(const struct npu_plan *plan, u64 number,
+			    struct npu_softmax_phase *phase)
 {
 	const struct npu_softmax_state *state = (const void *)plan->state;
 	const struct npu_walk *walk = &state->tiling.walk;

@@ -48,7 +48,8 @@ struct npu_softmax_phase {
 	u64 end;
 };
 
-void npu_softmax_find_phase(const struct npu_plan *plan, u64 number, struct npu_softmax_phase *phase);
+void npu_softmax_find_phase(const struct npu_plan *plan, u64 number,
+			    struct npu_softmax_phase *phase);
 
 NPU_TASK_DECLARE(npu_softmax_task);
 

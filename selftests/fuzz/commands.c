@@ -31,9 +31,6 @@ static struct run runs[] = {
 	{ .threads = 3, .backwards = true, .garbage = 0x3c },
 };
 
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const u8 *input, size_t size);
-
 static void require(bool holds, const char *what)
 {
 	if (holds)

@@ -98,7 +98,8 @@ static u32 any_layout(struct generator *gen, u32 dtype, struct shape shape)
 }
 
 /* Dense, or with its dims in any order and with gaps. */
-static struct npu_cmd_tensor tensor(struct generator *gen, struct shape shape, u32 dtype, u32 layout)
+static struct npu_cmd_tensor tensor(struct generator *gen, struct shape shape, u32 dtype,
+				    u32 layout)
 {
 	struct npu_cmd_tensor t = { .dtype = dtype, .layout = layout, .rank = shape.rank };
 	u32 order[] = { 0, 1, 2, 3, 4, 5, 6, 7 }, rank = shape.rank;
@@ -237,7 +238,8 @@ static void make_matmul(struct generator *gen, void *command)
 	cmd->alpha = scalar(gen);
 	cmd->beta = scalar(gen);
 	cmd->b = input(gen, tensor(gen, b, dtype, any_layout(gen, dtype, b)));
-	cmd->a = input(gen, tensor(gen, a, one_in(gen, 3) ? float_type(gen) : dtype, NPU_LAYOUT_ND));
+	cmd->a = input(gen, tensor(gen, a, one_in(gen, 3) ? float_type(gen) : dtype,
+				   NPU_LAYOUT_ND));
 	cmd->out = floats(gen, out);
 	cmd->bias = maybe(gen, broadcast(gen, out));
 	cmd->residual = one_in(gen, 8) ? cmd->out : maybe(gen, broadcast(gen, out));

@@ -22,4 +22,8 @@ struct generator {
 
 void generate_commands(struct generator *gen, const u8 *input, size_t size);
 
+/* What libFuzzer calls. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const u8 *input, size_t size);
+
 #endif

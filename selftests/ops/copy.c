@@ -11,8 +11,9 @@ TEST_F(op, copy_moves_any_type_by_any_strides)
 		uint32_t dtype = NPU_F16 + round % NPU_U64;
 		struct shape to = random_shape(rig, 0, round % 7 ? 600 : 12000);
 		struct shape from = broadcast_shape(rig, to, to.rank);
-		struct npu_tensor *src = randomize(rig, rig_tensor(rig, dtype, RIG_ANY, SHAPE(from)));
+		struct npu_tensor *src = rig_tensor(rig, dtype, RIG_ANY, SHAPE(from));
 
+		randomize(rig, src);
 		ASSERT_TRUE(copies(rig, src, rig_tensor(rig, dtype, RIG_ANY, SHAPE(to))))
 			TH_LOG("round %d", round);
 	}
@@ -26,7 +27,8 @@ TEST_F(op, copy_converts_by_any_strides)
 		struct shape to = random_shape(rig, 0, round % 7 ? 600 : 12000);
 		struct npu_tensor *src = random_floats(rig, broadcast_shape(rig, to, to.rank), 7e4);
 
-		ASSERT_TRUE(copies(rig, src, rig_tensor(rig, NPU_F16 + round % 3, RIG_ANY, SHAPE(to))))
+		ASSERT_TRUE(copies(rig, src,
+				   rig_tensor(rig, NPU_F16 + round % 3, RIG_ANY, SHAPE(to))))
 			TH_LOG("round %d", round);
 	}
 }
@@ -55,9 +57,10 @@ TEST_F(op, copy_converts_every_16_bit_value)
 		for (uint32_t to = NPU_F16; to <= NPU_F32; to++) {
 			struct npu_tensor *dst = rig_tensor(rig, to, RIG_DENSE, DIMS(65536));
 
-			ASSERT_TRUE(copies(rig, src, dst));
-			if (to == from)
-				EXPECT_EQ(0, memcmp(tensor_at(src, 0), tensor_at(dst, 0), 2 << 16));
+			ASSERT_TRUE(copies(rig, src, dst)) TH_LOG("type %u to %u", from, to);
+			EXPECT_TRUE(to != from ||
+				    !memcmp(tensor_at(src, 0), tensor_at(dst, 0), 2 << 16))
+				TH_LOG("the bits of type %u changed", to);
 		}
 	}
 }
@@ -96,7 +99,8 @@ TEST_F(op, copy_keeps_a_nan_whose_payload_is_rounded_away)
 
 TEST_F(op, nz_has_the_documented_order)
 {
-	static const uint16_t places[] = { 15, 16, 256, 512, 769 }, want[] = { 15, 18, 288, 16, 305 };
+	static const uint16_t places[] = { 15, 16, 256, 512, 769 };
+	static const uint16_t want[] = { 15, 18, 288, 16, 305 };
 	struct rig *rig = &self->rig;
 	struct npu_tensor *src = rig_tensor(rig, NPU_U16, RIG_DENSE, DIMS(17, 18));
 	struct npu_tensor *dst = rig_tensor(rig, NPU_U16, RIG_NZ, DIMS(17, 18));
@@ -144,7 +148,8 @@ TEST_F(op, fill_sets_every_element_and_nothing_else)
 
 	for (int round = 0; round < 60; round++, rig_clear(rig)) {
 		struct shape shape = random_shape(rig, 0, round % 7 ? 300 : 12000);
-		struct npu_tensor *dst = rig_tensor(rig, 1 + round % NPU_U64, RIG_ANY, SHAPE(shape));
+		struct npu_tensor *dst =
+			rig_tensor(rig, NPU_F16 + round % NPU_U64, RIG_ANY, SHAPE(shape));
 		double *want = rig_doubles(rig, tensor_count(dst));
 
 		for (uint64_t i = 0; i < tensor_count(dst); i++)
@@ -189,7 +194,8 @@ TEST_F(op, wrong_copies_and_timestamps_are_refused)
 	struct npu_tensor *ints = rig_tensor(rig, NPU_I16, RIG_DENSE, DIMS(3, 4));
 	struct npu_tensor *wider = rig_tensor(rig, NPU_F16, RIG_DENSE, DIMS(3, 5));
 	struct npu_tensor *row = rig_tensor(rig, NPU_F16, RIG_NZ, DIMS(1, 4));
-	struct npu_tensor *folded = rig_tensor_at(rig, NPU_F16, DIMS(3, 4), (uint64_t[]){ 3, 1 }, 0);
+	struct npu_tensor *folded =
+		rig_tensor_at(rig, NPU_F16, DIMS(3, 4), (uint64_t[]){ 3, 1 }, 0);
 	struct npu_tensor *two = rig_tensor(rig, NPU_U64, RIG_DENSE, DIMS(2));
 
 	EXPECT_REFUSED(EOPNOTSUPP, "dst", npu_cmdbuf_copy(cb, src, ints));

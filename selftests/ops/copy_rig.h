@@ -37,7 +37,8 @@ struct shape {
 static inline struct shape random_shape(struct rig *rig, uint32_t least_rank, uint64_t room)
 {
 	struct rng *rng = &rig->rng;
-	struct shape shape = { rng_range(rng, least_rank, rng_range(rng, 0, 3) ? 3 : NPU_MAX_RANK) };
+	uint32_t most_rank = rng_range(rng, 0, 3) ? 3 : NPU_MAX_RANK;
+	struct shape shape = { rng_range(rng, least_rank, most_rank) };
 	uint32_t first = rng_range(rng, 0, NPU_MAX_RANK);
 
 	for (uint32_t i = 0; i < shape.rank; i++) {
@@ -113,7 +114,8 @@ static inline bool matches_exactly(struct rig *rig, const struct npu_tensor *t, 
 	return rig_matches(rig, t, want, NULL);
 }
 
-static inline bool copies(struct rig *rig, const struct npu_tensor *src, const struct npu_tensor *dst)
+static inline bool copies(struct rig *rig, const struct npu_tensor *src,
+			  const struct npu_tensor *dst)
 {
 	if (npu_cmdbuf_copy(rig->cmdbuf, src, dst) || rig_run(rig)) {
 		fprintf(stderr, "# %s\n", npu_error_message());

@@ -49,9 +49,8 @@ TEST_F(op, pad_aligns_16x15_by_value_in_all_seven_types)
 
 		op.src = randomize(rig, rig_tensor(rig, types[i], RIG_DENSE, DIMS(16, 15)));
 		op.dst = rig_tensor(rig, types[i], RIG_DENSE, DIMS(16, 16));
-		ASSERT_TRUE(pads(rig, op));
-		if (types[i] == NPU_F16)
-			EXPECT_EQ(0x5d04, *(uint16_t *)tensor_at(op.dst, 255));
+		ASSERT_TRUE(pads(rig, op)) TH_LOG("type %u", types[i]);
+		EXPECT_TRUE(types[i] != NPU_F16 || *(uint16_t *)tensor_at(op.dst, 255) == 0x5d04);
 	}
 }
 

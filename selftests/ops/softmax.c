@@ -54,14 +54,16 @@ TEST_F(op, softmax_leaves_out_whatever_is_masked)
 		tensor_set(op.x, n, INFINITY);
 		tensor_set(op.x, 2 * n - 2, -1000);
 		tensor_set(op.x, 2 * n - 1, -1000);
-		ASSERT_TRUE(softmaxes(rig, op));
+		ASSERT_TRUE(softmaxes(rig, op)) TH_LOG("case %d", i);
 		EXPECT_TRUE(tensor_get(op.out, 0) == 0 && tensor_get(op.out, 2 * n - 1) == 0.5);
 	}
 }
 
 TEST_F(op, softmax_keeps_a_nan_or_an_infinity_to_its_row)
 {
-	static const double values[] = { 1, 2, 3, 1, NAN, 3, 200, 201, -200, 1, INFINITY, 3, 3, 2, 1 };
+	static const double values[] = {
+		1, 2, 3, 1, NAN, 3, 200, 201, -200, 1, INFINITY, 3, 3, 2, 1,
+	};
 	struct rig *rig = &self->rig;
 	struct npu_tensor *x = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(5, 3));
 

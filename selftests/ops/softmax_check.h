@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The reference for softmax. With v = scale * x + mask and u = 2^-24, an element may be wrong by one
+ * The reference for softmax. With u = 2^-24, an element may be wrong by one
  * unit in the last place of the output, plus a relative error. That is 32 u for exp, the sum and
  * the division, and for rounding the arguments of exp, in the element and in the sum, 8 u times the
  * row's largest |scale * x| + |mask|.
@@ -54,7 +54,8 @@ static inline bool softmaxes(struct rig *rig, struct npu_softmax op)
 }
 
 /* In place, on dense f32. */
-static inline bool softmaxes_noise(struct rig *rig, int32_t axis, uint32_t rank, const uint64_t *dims)
+static inline bool softmaxes_noise(struct rig *rig, int32_t axis, uint32_t rank,
+				   const uint64_t *dims)
 {
 	struct npu_tensor *x = rig_tensor(rig, NPU_F32, RIG_DENSE, rank, dims);
 
