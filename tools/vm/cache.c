@@ -135,7 +135,7 @@ const char *npu_cache_unpack(uint64_t key, struct npu_blob packed)
 		{ "\x1f\x8b", "gzip" },
 	};
 	const char *path = npu_cache_path("unpacked", key);
-	const char *argv[] = { NULL, "-dc", NULL };
+	const char *argv[3] = { NULL, "-dc" };
 	struct npu_spawn spawn = { .argv = argv };
 	bool done;
 

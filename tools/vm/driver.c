@@ -52,8 +52,9 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 
 static uint64_t source_hash(uint64_t hash, const char *source)
 {
-	char *folders[] = { npu_format("%s/driver", source), npu_format("%s/lib/engine", source),
-			    npu_format("%s/uapi", source), NULL };
+	char *const folders[] = { npu_format("%s/driver", source),
+				  npu_format("%s/lib/engine", source),
+				  npu_format("%s/uapi", source), NULL };
 	FTS *walk = fts_open(folders, FTS_LOGICAL, by_name);
 	FTSENT *entry;
 
@@ -78,7 +79,7 @@ static struct npu_blob module_strip(const char *objects, const char *name)
 {
 	const char *module = npu_format("%s/%s.ko", objects, name);
 	const char *stripped = npu_format("%s/%s.stripped", objects, name);
-	const char *argv[] = { npu_path_search("strip"), "-g", "-o", stripped, module, NULL };
+	const char *const argv[] = { npu_path_search("strip"), "-g", "-o", stripped, module, NULL };
 	struct npu_spawn spawn = { .argv = argv };
 
 	if (argv[0] && npu_process_succeeds(npu_process_spawn(&spawn)))
@@ -139,8 +140,8 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 	if (npu_cache_has(cached)) {
 		module = npu_blob_read(cached);
 	} else {
-		const char *argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build,
-				       objects, NULL };
+		const char *const argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build,
+					     objects, NULL };
 
 		module_compile(kernel, "the driver", argv, lock, verbose);
 		module = module_strip(objects, "npu");
@@ -183,9 +184,9 @@ struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool v
 	uint64_t key = npu_hash(kernel->id, keep_9p_source, sizeof(keep_9p_source));
 	const char *cached = npu_cache_path("driver", key);
 	const char *objects = npu_cache_path("objects", key);
-	const char *argv[] = { "/usr/bin/env", "MAKEFLAGS=", "make", "-C", kernel->build,
-			       npu_format("M=%s", objects), "CONFIG_DEBUG_INFO_BTF_MODULES=",
-			       "modules", NULL };
+	const char *const argv[] = { "/usr/bin/env", "MAKEFLAGS=", "make", "-C", kernel->build,
+				     npu_format("M=%s", objects), "CONFIG_DEBUG_INFO_BTF_MODULES=",
+				     "modules", NULL };
 	int lock = objects_lock(objects);
 
 	if (!npu_cache_has(cached)) {

@@ -15,7 +15,6 @@ asm(".pushsection .rodata\n"
 	"npu_init_start: .incbin \"" NPU_VM_INIT "\"\n"
 	"npu_init_end:\n"
 	".popsection");
-extern const char npu_init_start[], npu_init_end[];
 
 struct initramfs {
 	const struct npu_kernel *kernel;
@@ -162,7 +161,8 @@ static void job_add_environment(struct initramfs *fs)
 
 static void job_add_folders(struct initramfs *fs, const struct npu_options *options)
 {
-	const char *temps[] = { "/tmp", getenv("TMPDIR") }, *previous = "";
+	const char *const temps[] = { "/tmp", getenv("TMPDIR") };
+	const char *previous = "";
 
 	job_add(fs, NPU_JOB_CWD, options->cwd);
 	for (size_t i = 0; i < options->shares.count; i++)

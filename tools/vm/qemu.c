@@ -81,7 +81,8 @@ static int launch_give(struct launch *launch, int fd)
 
 static void launch_add_chardev(struct launch *launch, const char *id, int fd)
 {
-	add(&launch->args, "-chardev", npu_format("socket,id=%s,fd=%d", id, launch_give(launch, fd)));
+	launch_give(launch, fd);
+	add(&launch->args, "-chardev", npu_format("socket,id=%s,fd=%d", id, fd));
 }
 
 /* Returns our end. */
@@ -188,7 +189,7 @@ static int device_connect(const char *path)
 
 static int device_start(struct npu_qemu *qemu, int log)
 {
-	const char *argv[] = { device_path, "--fd", NULL, NULL };
+	const char *argv[4] = { device_path, "--fd" };
 	struct npu_spawn spawn = { .argv = argv, .out = log, .err = log };
 	int fds[2];
 

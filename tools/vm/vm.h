@@ -122,6 +122,7 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose);
 struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool verbose);
 
 /* initramfs.c */
+extern const char npu_init_start[], npu_init_end[];
 int npu_initramfs_create(const struct npu_options *options, const struct npu_kernel *kernel,
 			 bool terminal);
 

@@ -1,0 +1,26 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""A clean run on the debug kernel means something: npu-vm does report what its checkers find."""
+
+import os
+from pathlib import Path
+
+import ktap
+from harness import Case, vm
+
+
+class Checkers(Case):
+    def test_kasan_and_kmemleak_reports_give_125(self):
+        image = Path(os.environ["NPU_DEBUG_KERNEL"])
+        module = self.module(image.parents[3], """
+            for (int i = 0; i < 16; i++) {
+                char *p = kzalloc(1234, GFP_KERNEL);
+                OPTIMIZER_HIDE_VAR(p);
+                WRITE_ONCE(p[1234], 1);
+            }""")
+        self.assert_ends(vm("--kernel", image, "--root", "--", "/sbin/insmod", module), 125,
+                         "KASAN: slab-out-of-bounds", "unreferenced object")
+
+
+if __name__ == "__main__":
+    ktap.main()
