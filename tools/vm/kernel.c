@@ -56,8 +56,7 @@ static const char *kernel_examine(struct npu_kernel *kernel, const char *image)
 	const char *config;
 
 	if (access(image, R_OK))
-		return npu_format("cannot read %s: %m; an administrator can allow it with 'chmod a+r'",
-				  image);
+		return npu_format("cannot read %s: %m; root can allow it with 'chmod a+r'", image);
 	kernel->image = image;
 	kernel->release = image_release(image);
 	if (!kernel->release)

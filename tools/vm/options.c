@@ -256,14 +256,16 @@ static void devices_settle(struct npu_options *options, struct counts given)
 		if (sockets > NPU_VM_MAX_DEVICES)
 			usage_error("--socket can be given %d times at most", NPU_VM_MAX_DEVICES);
 		if (given.devices >= 0 && given.devices != sockets)
-			usage_error("--devices is %d, but --socket names %d", given.devices, sockets);
+			usage_error("--devices is %d, but --socket names %d", given.devices,
+				    sockets);
 		given.devices = sockets;
 	}
 	options->devices = given.devices < 0 ? 1 : given.devices;
 
 	if (given.kernel_devices < 0)
 		given.kernel_devices = options->vhost_user ? 0 : (int)options->devices;
-	else if (!options->vhost_user && given.devices >= 0 && given.devices != given.kernel_devices)
+	else if (!options->vhost_user && given.devices >= 0 &&
+		 given.devices != given.kernel_devices)
 		usage_error("--devices and --module-param devices disagree");
 	options->kernel_devices = given.kernel_devices;
 }
@@ -275,7 +277,8 @@ void npu_options_parse(struct npu_options *options, int argc, char **argv)
 	int option;
 
 	*options = (struct npu_options){
-		.vhost_user = true, .cpus = 2, .memory_mib = 2048, .append = "", .module_params = "",
+		.vhost_user = true, .cpus = 2, .memory_mib = 2048,
+		.append = "", .module_params = "",
 	};
 	for (int at = optind; (option = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1;
 	     at = optind) {
@@ -298,6 +301,6 @@ void npu_options_parse(struct npu_options *options, int argc, char **argv)
 	if (!is_guests_own(options->cwd))
 		share_add(options, options->cwd);
 	if (options->shares.count > NPU_VM_MAX_SHARES)
-		usage_error("%d folders can be writable at most; give --rw a folder that holds them",
+		usage_error("%d folders can be writable at most; give --rw their parent",
 			    NPU_VM_MAX_SHARES);
 }

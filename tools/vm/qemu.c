@@ -39,7 +39,7 @@ void npu_qemu_check(const struct npu_options *options)
 	if (access(device_path, X_OK))
 		device_path = npu_path_search(DEVICE);
 	if (!device_path)
-		npu_die(DEVICE " is neither beside npu-vm nor on PATH: install it, or use --backend kernel");
+		npu_die(DEVICE " is not beside npu-vm or on PATH: install it, or use --backend kernel");
 }
 
 static void add(struct npu_list *args, const char *option, const char *value)

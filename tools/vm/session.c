@@ -235,7 +235,7 @@ static int session_judge(struct session *s)
 			s->stage == BOOTING ? "booting" : "unloading the driver");
 	if (s->stage == BOOTING)
 		npu_die("the VM stopped before it ran the command; --verbose shows its console");
-	npu_die("the VM stopped before the command had ended: it was killed, shut down or rebooted");
+	npu_die("the VM stopped during the command: it was killed, shut down or rebooted");
 }
 
 int npu_session_run(struct npu_qemu *qemu, const struct npu_options *options, bool terminal)

@@ -129,7 +129,7 @@ static void temp_mount(char *temp, int index, char **shares)
 	free(original);
 }
 
-/* Only file contents are cached here, and only while open: the host sees changes, and makes them. */
+/* Only open files are cached here, so that each side sees what the other changes. */
 static void share_mount(char *path, int index)
 {
 	char *tag = npu_guest_format("rw%d", index);
