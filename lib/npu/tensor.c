@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+
+#include <stdio.h>
+
+#include "tensor.h"
+
+/* The public enums are the command set's, under shorter names. */
+_Static_assert((int)NPU_U64 == NPU_DTYPE_U64 && (int)NPU_NZ_TRANSPOSED == NPU_LAYOUT_NZ_T &&
+	       (int)NPU_MAX == NPU_FUNC_MAX && (int)NPU_PRIORITY_HIGH == NPU_QUEUE_HIGH &&
+	       NPU_MAX_RANK == NPU_CMD_MAX_RANK, "npu.h and npu_cmd.h disagree");
+
+struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
+{
+	struct npu_dims_text out = { "a scalar" };
+	size_t used = 0;
+
+	for (u32 i = 0; i < tensor->rank; i++)
+		used += snprintf(out.text + used, sizeof(out.text) - used, "%s%llu", i ? "x" : "",
+				 tensor->dims[i]);
+	return out;
+}
+
+/* The dims that go by their strides: all but those of a tiled matrix. */
+static u32 strided_rank(const struct npu_cmd_tensor *t)
+{
+	return t->layout == NPU_LAYOUT_ND ? t->rank : t->rank - 2U;
+}
+
+/* The elements that lie together at each index of those dims. */
+static u64 block_elements(const struct npu_cmd_tensor *t)
+{
+	if (t->layout == NPU_LAYOUT_ND)
+		return 1;
+	return npu_round_up(t->dims[t->rank - 2], NPU_CMD_NZ_TILE) *
+	       npu_round_up(t->dims[t->rank - 1], NPU_CMD_NZ_TILE);
+}
+
+static int check_fields(const char *call, const char *name, const struct npu_tensor *user)
+{
+	u32 size = npu_element_size(user->dtype);
+
+	if (user->flags & ~(NPU_TENSOR_STRIDED | NPU_TENSOR_VIEW))
+		return npu_fail(-EINVAL, "%s: %s has unknown flags 0x%x", call, name, user->flags);
+	if (!size)
+		return npu_fail(-EINVAL, "%s: %s has the unknown dtype %u", call, name, user->dtype);
+	if (user->layout > NPU_NZ_TRANSPOSED)
+		return npu_fail(-EINVAL, "%s: %s has the unknown layout %u", call, name,
+				user->layout);
+	if (user->rank > NPU_MAX_RANK)
+		return npu_fail(-EINVAL, "%s: %s has rank %u, above the most, %d", call, name,
+				user->rank, NPU_MAX_RANK);
+	if (user->layout != NPU_ND && user->rank < 2)
+		return npu_fail(-EINVAL, "%s: %s has rank %u, but NZ needs 2 or more", call, name,
+				user->rank);
+	if (user->offset & (size - 1))
+		return npu_fail(-EINVAL,
+				"%s: %s has offset %llu, which is no multiple of its element size, %u",
+				call, name, (u64)user->offset, size);
+	return 0;
+}
+
+int npu_tensor_load(const char *call, const char *name, const struct npu_tensor *user,
+		    struct npu_cmd_tensor *tensor, u64 *bytes)
+{
+	int ret = npu_struct_check(call, name, user, sizeof(*user));
+	const char *reason;
+	u64 dense;
+
+	if (!ret)
+		ret = check_fields(call, name, user);
+	if (ret)
+		return ret;
+	tensor->slot = 0;
+	tensor->dtype = user->dtype;
+	tensor->layout = user->layout;
+	tensor->rank = user->rank;
+	memset(tensor->pad, 0, sizeof(tensor->pad));
+	tensor->offset = user->offset;
+	for (u32 i = 0; i < NPU_MAX_RANK; i++) {
+		tensor->dims[i] = i < user->rank ? user->dims[i] : 0;
+		tensor->strides[i] = 0;
+	}
+	/* If this wraps, the tensor has too many elements and is refused below. */
+	dense = block_elements(tensor);
+	for (u32 i = strided_rank(tensor); i--;) {
+		tensor->strides[i] = user->flags & NPU_TENSOR_STRIDED ? user->strides[i] : dense;
+		dense *= npu_max(tensor->dims[i], 1);
+	}
+	ret = npu_operand_bytes(tensor, bytes, &reason);
+	if (ret)
+		return npu_fail(ret, "%s: %s %s (it is %s, %s)", call, name, reason,
+				NPU_DIMS(tensor), npu_dtype_name(tensor->dtype));
+	return 0;
+}
+
+int npu_tensor_bytes(const struct npu_tensor *tensor, uint64_t *bytes)
+{
+	struct npu_cmd_tensor loaded;
+	u64 size;
+	int ret;
+
+	if (!bytes)
+		return npu_fail_null("tensor_bytes", "bytes");
+	ret = npu_tensor_load("tensor_bytes", "tensor", tensor, &loaded, &size);
+	if (!ret)
+		*bytes = size;
+	return ret;
+}
+
+void npu_tensor_raise(struct npu_cmd_tensor *tensor, u32 rank)
+{
+	u32 added = rank - tensor->rank;
+
+	for (u32 i = rank; added && i--;) {
+		tensor->dims[i] = i < added ? 1 : tensor->dims[i - added];
+		tensor->strides[i] = i < added ? 0 : tensor->strides[i - added];
+	}
+	tensor->rank = rank;
+}
+
+u64 npu_tensor_count(const struct npu_cmd_tensor *tensor)
+{
+	u64 count = 1;
+
+	for (u32 i = 0; i < tensor->rank; i++)
+		count *= tensor->dims[i];
+	return count;
+}
+
+bool npu_tensor_same_dims(const struct npu_cmd_tensor *a, const struct npu_cmd_tensor *b)
+{
+	return a->rank == b->rank && !memcmp(a->dims, b->dims, sizeof(a->dims));
+}
+
+bool npu_tensor_same_steps(const struct npu_cmd_tensor *a, const struct npu_cmd_tensor *b)
+{
+	if (a->dtype != b->dtype || a->layout != b->layout || a->rank != b->rank)
+		return false;
+	for (u32 i = 0; i < a->rank; i++)
+		if (a->dims[i] > 1 && b->dims[i] > 1 && a->strides[i] != b->strides[i])
+			return false;
+	return true;
+}
+
+/* The length of the one run of bytes that holds all of a tensor's addresses modulo @period. */
+static u64 footprint(const struct npu_cmd_tensor *t, u64 period)
+{
+	u64 size = npu_element_size(t->dtype), bytes = block_elements(t) * size;
+
+	for (u32 i = 0; i < strided_rank(t); i++)
+		bytes += (t->dims[i] - 1) * (t->strides[i] * size % period);
+	return bytes;
+}
+
+/* Is there a stride of @a, modulo which the two have no address in common? */
+static bool stride_separates(const struct npu_cmd_tensor *a, u64 a_start,
+			     const struct npu_cmd_tensor *b, u64 b_start)
+{
+	for (u32 i = 0; i < strided_rank(a); i++) {
+		u64 period = a->strides[i] * npu_element_size(a->dtype), gap;
+
+		if (a->dims[i] == 1 || !period)
+			continue;
+		gap = (b_start % period + period - a_start % period) % period;
+		if (footprint(a, period) <= gap && gap + footprint(b, period) <= period)
+			return true;
+	}
+	return false;
+}
+
+bool npu_tensor_interleaves(const struct npu_cmd_tensor *a, u64 a_start,
+			    const struct npu_cmd_tensor *b, u64 b_start)
+{
+	return stride_separates(a, a_start, b, b_start) || stride_separates(b, b_start, a, a_start);
+}

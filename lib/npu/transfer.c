@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* Stream-ordered copies between host memory and buffers, piece by piece through staging. */
+
+#include "stream.h"
+
+struct transfer {
+	const char *call;
+	enum npu_job_kind kind;
+	struct npu_buffer *buffer;
+	u64 offset;
+	u8 *host;
+	u64 size;
+};
+
+static int submit_copy(struct npu_stream *stream, const struct transfer *transfer, u64 done,
+		       u64 size, const struct npu_slot_binding *staged)
+{
+	struct npu_tensor near = { .size = sizeof(near), .dtype = NPU_U8, .rank = 1,
+				   .dims = { size }, .buffer = staged->buffer,
+				   .offset = staged->offset };
+	struct npu_slot_binding bindings[NPU_FIRST_SLOT + 2];
+	struct npu_job job = { .size = sizeof(job) };
+	bool up = transfer->kind == NPU_JOB_UPLOAD;
+	struct npu_tensor far = near;
+	int ret;
+
+	far.buffer = transfer->buffer;
+	far.offset = transfer->offset + done;
+	ret = npu_cmdbuf_create(stream->device, 0, &job.cmdbuf);
+	if (!ret)
+		ret = npu_cmdbuf_copy(job.cmdbuf, up ? &near : &far, up ? &far : &near);
+	if (!ret)
+		ret = npu_cmdbuf_finalize(job.cmdbuf);
+	if (!ret)
+		ret = npu_job_bind(transfer->call, &job, bindings);
+	if (!ret) {
+		struct npu_request request = { .cmdbuf = job.cmdbuf, .bindings = bindings };
+
+		ret = npu_stream_push(transfer->call, stream, &request, transfer->kind, done);
+	}
+	npu_cmdbuf_put(job.cmdbuf);
+	return ret;
+}
+
+static void deliver(const struct npu_pending *pending, bool succeeded)
+{
+	if (succeeded)
+		memcpy(pending->target, pending->data, pending->size);
+}
+
+static int move_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done, u64 size)
+{
+	struct npu_slot_binding staged;
+	struct npu_pending *pending;
+	int ret = npu_staging_take(transfer->call, stream, &stream->staging, size, &staged);
+
+	if (ret)
+		return ret;
+	if (transfer->kind == NPU_JOB_UPLOAD) {
+		memcpy((u8 *)staged.buffer->data + staged.offset, transfer->host + done, size);
+		return submit_copy(stream, transfer, done, size, &staged);
+	}
+	pending = malloc(sizeof(*pending));
+	if (!pending)
+		return npu_fail_memory(transfer->call);
+	*pending = (struct npu_pending){ .finish = deliver, .target = transfer->host + done,
+					 .size = size, .is_download = true };
+	ret = submit_copy(stream, transfer, done, size, &staged);
+	if (ret)
+		free(pending);
+	else
+		npu_pending_add(stream, pending, &staged);
+	return ret;
+}
+
+static int move(struct npu_stream *stream, const struct transfer *transfer)
+{
+	bool up = transfer->kind == NPU_JOB_UPLOAD;
+	const char *call = transfer->call;
+	struct npu_request nothing = {};
+	int ret = npu_device_check(call, "stream", NPU_DEVICE_OF(stream));
+
+	if (!ret)
+		ret = npu_buffer_check(call, up ? "dst" : "src", transfer->buffer, stream->device,
+				       transfer->offset, transfer->size, up);
+	if (ret)
+		return ret;
+	if (!transfer->host && transfer->size)
+		return npu_fail_null(call, up ? "src" : "dst");
+	if (up && transfer->size)
+		npu_pending_flush(stream->device, transfer->host, transfer->size);
+
+	pthread_mutex_lock(&stream->submit_lock);
+	if (!transfer->size)
+		ret = npu_stream_push(call, stream, &nothing, transfer->kind, false);
+	for (u64 done = 0; !ret && done < transfer->size; done += NPU_STAGING_BLOCK)
+		ret = move_piece(stream, transfer, done,
+				 npu_min(transfer->size - done, NPU_STAGING_BLOCK));
+	pthread_mutex_unlock(&stream->submit_lock);
+	return ret;
+}
+
+int npu_stream_upload(struct npu_stream *stream, struct npu_buffer *dst, uint64_t offset,
+		      const void *src, uint64_t size)
+{
+	return move(stream, &(struct transfer){ "stream_upload", NPU_JOB_UPLOAD, dst, offset,
+						(void *)src, size });
+}
+
+int npu_stream_download(struct npu_stream *stream, void *dst, struct npu_buffer *src,
+			uint64_t offset, uint64_t size)
+{
+	return move(stream, &(struct transfer){ "stream_download", NPU_JOB_DOWNLOAD, src, offset, dst,
+						size });
+}
