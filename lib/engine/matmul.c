@@ -5,10 +5,8 @@
 #include "matmul.h"
 
 #define TILE		NPU_MATMUL_TILE
-#define ROW_STEP	NPU_MATMUL_ROW_STEP
-/* Units are a multiple of this wide, so that no kernel runs half empty. */
-#define COL_STEP	32U
-#define LONE_COL_STEP	64U
+/* If it can be, a unit is a multiple of the widest kernel. */
+#define COL_STEP	64U
 /* Where every element may miss the cache, even one strip of a whole segment takes too long. */
 #define SCATTERED_SEGMENT 512U
 /* A running sum and its rounding error. */
@@ -16,14 +14,25 @@
 
 /* Costs are in the time of 16 multiply-adds, about a cycle, and are for 16 elements. */
 #define COST_DENSE	4U
-#define COST_TRANSPOSED	24U
+#define COST_TRANSPOSED	16U
 #define COST_SCATTERED	128U
 #define COST_ACTIVATION	40U
 #define COST_ROW	40U
 #define COST_UNIT	400U
-/* No task should cost more than the first. Below the second, sharing the work gains nothing. */
+/* A task aims at the first. Below the second, sharing the work gains nothing. */
 #define COST_TASK	360000U
 #define COST_SHARED	24000U
+
+/* For each instruction set: the rows of its register tile, and its time for a cost of 1. */
+static const struct {
+	u8 height;
+	u8 slowness;
+} isas[NPU_NR_ISAS] = {
+	[NPU_ISA_GENERIC] = { 2, 12 },
+	[NPU_ISA_AVX2] = { 6, 1 },
+	[NPU_ISA_AVX512] = { 6, 1 },
+	[NPU_ISA_NEON] = { 6, 2 },
+};
 
 static int check_operands(struct npu_check *check, const struct npu_cmd_matmul *cmd)
 {
@@ -174,10 +183,8 @@ static u64 row_cost(const struct npu_matmul_matrix *matrix)
 /* Of reading a or b, which can be done along either dim. */
 static u64 factor_cost(const struct npu_matmul_matrix *matrix)
 {
-	u64 wide = matrix->size / 2;
-
 	if (matrix->col.step == matrix->size || matrix->tiled)
-		return COST_DENSE * wide;
+		return COST_DENSE * matrix->size / 2;
 	return matrix->row.step == matrix->size ? COST_TRANSPOSED : COST_SCATTERED;
 }
 
@@ -190,36 +197,33 @@ static u64 even_part(u64 total, u64 most, u64 step)
 }
 
 /* A unit's rows of a stay in the L2 cache, as f32, while b streams past them. */
-static u32 choose_rows(const struct npu_matmul_plan *mm, u32 isa, u64 depth, u64 budget)
+static u32 choose_rows(const struct npu_matmul_plan *mm, u64 height, u64 depth, u64 limit)
 {
 	const struct npu_matmul_matrix *b = &mm->matrices[NPU_MATMUL_B];
-	/* Processors without AVX-512 tend to have half the cache. */
-	u64 room = isa == NPU_ISA_AVX512 ? NPU_MATMUL_MAX_A : NPU_MATMUL_MAX_A / 3 * 2;
 	/* More rows pay off only if b has to be packed for them. */
-	u64 most = (b->tiled && b->col.step == b->size ? 4 : 8) * ROW_STEP;
+	u64 most = b->tiled && b->col.step == b->size ? 48 : 96;
 	u64 row = depth * (factor_cost(&mm->matrices[NPU_MATMUL_A]) + COL_STEP) / TILE;
 
-	most = npu_min(most, npu_min(room / depth, budget / row));
-	return npu_min(even_part(mm->m, most, ROW_STEP), mm->m);
+	most = npu_min(most, npu_min(NPU_MATMUL_MAX_A / depth, limit / row));
+	return npu_min(even_part(mm->m, most, height), mm->m);
 }
 
 static void choose_units(struct npu_matmul_plan *mm, const struct npu_plan *plan)
 {
-	static const u8 slowness[NPU_NR_ISAS] = {
-		[NPU_ISA_GENERIC] = 4, [NPU_ISA_AVX2] = 1, [NPU_ISA_AVX512] = 1, [NPU_ISA_NEON] = 2,
-	};
 	const struct npu_cmd_matmul *cmd = plan->command;
 	const struct npu_matmul_matrix *matrices = mm->matrices;
 	u64 depth = npu_round_up(npu_max(npu_min(mm->k, mm->segment), 1), TILE);
-	u64 budget = COST_TASK / slowness[plan->isa];
-	u64 rows = choose_rows(mm, plan->isa, depth, budget);
+	u64 budget = COST_TASK / isas[plan->isa].slowness;
+	/* A task may run over a little to keep the kernels full. */
+	u64 limit = budget + budget / 3;
+	u64 rows = choose_rows(mm, isas[plan->isa].height, depth, limit);
 	u64 finish = row_cost(&matrices[NPU_MATMUL_OUT]) + row_cost(&matrices[NPU_MATMUL_BIAS]) +
 		     row_cost(&matrices[NPU_MATMUL_RESIDUAL]) +
 		     (cmd->activation ? COST_ACTIVATION : 0);
 	u64 strip = depth * (rows + factor_cost(&matrices[NPU_MATMUL_B])) + rows * finish;
 	u64 fixed = COST_UNIT +
 		    rows * (COST_ROW + depth / TILE * factor_cost(&matrices[NPU_MATMUL_A]));
-	u64 strips = npu_div_up(mm->n, TILE), bands, total, most;
+	u64 strips = npu_div_up(mm->n, TILE), step = COL_STEP, bands, total, most;
 
 	mm->unit_rows = rows;
 	mm->row_units = npu_div_up(mm->m, rows);
@@ -233,10 +237,11 @@ static void choose_units(struct npu_matmul_plan *mm, const struct npu_plan *plan
 		budget = npu_max(npu_div_up(total, tasks), COST_SHARED);
 	}
 
-	most = npu_min(NPU_MATMUL_MAX_COLS, NPU_MATMUL_MAX_SUMS / npu_round_up(rows, ROW_STEP));
+	most = npu_min(NPU_MATMUL_MAX_COLS, NPU_MATMUL_MAX_SUMS / npu_round_up(rows, 2));
 	most = npu_min(most, budget * TILE / strip);
-	most = even_part(mm->n, most, rows == 1 ? LONE_COL_STEP : COL_STEP);
-	mm->unit_cols = npu_min(most, strips * TILE);
+	while (step > TILE && step / TILE * strip > limit)
+		step /= 2;
+	mm->unit_cols = npu_min(even_part(mm->n, most, step), strips * TILE);
 	mm->col_units = npu_div_up(mm->n, mm->unit_cols);
 	mm->nr_units = bands * mm->col_units;
 	mm->task_units = npu_max(budget / (mm->unit_cols / TILE * strip + fixed), 1);

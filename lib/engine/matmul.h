@@ -19,10 +19,9 @@
 #define NPU_MATMUL_TILE		16U
 #define NPU_MATMUL_SEGMENT	4096U
 
-/* The bounds of a unit, which lay out the worker's scratch. Every kernel's height divides 12. */
-#define NPU_MATMUL_ROW_STEP	12U
+/* The bounds of a unit, which lay out the worker's scratch. */
 #define NPU_MATMUL_MAX_COLS	512U
-#define NPU_MATMUL_MAX_A	(3 * NPU_MATMUL_ROW_STEP * NPU_MATMUL_SEGMENT)
+#define NPU_MATMUL_MAX_A	(24 * NPU_MATMUL_SEGMENT)
 #define NPU_MATMUL_MAX_SUMS	32768U
 #define NPU_MATMUL_DOT_ROWS	3U
 

@@ -11,7 +11,7 @@
 /* The columns that are summed together, in eight registers. */
 #define COLS		(8U / VF_PARTS)
 /* Each tile of k of an NZ weight is a stream of its own. This many are read side by side. */
-#define PASS_TILES	4U
+#define PASS_TILES	8U
 
 /* Some whole tiles of k, of one row and up to COLS columns. */
 struct pass {

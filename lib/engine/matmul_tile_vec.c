@@ -12,23 +12,27 @@
 #define TILE		NPU_MATMUL_TILE
 #define BLOCK_DEPTH	NPU_MATMUL_BLOCK_DEPTH
 #define BLOCK_COLS	NPU_MATMUL_BLOCK_COLS
+#define CACHE_LINE	64U
 
-/* The register tile. A lone row takes more strips, or it would wait for each FMA's result. */
+/*
+ * The register tiles, as rows and strips. A lone row takes more strips, or it would wait for each
+ * FMA's result.
+ */
 #if defined(NPU_VEC_AVX512)
-#define HEIGHT		12U
-#define STRIPS		2U
+#define HEIGHT		6U
+#define STRIPS		4U
 #define LONE_STRIPS	4U
-#define FOR_EACH_HEIGHT(fn) fn(1) fn(2) fn(4) fn(6) fn(8) fn(10) fn(12)
+#define FOR_EACH_TILE(fn) fn(1, 4) fn(2, 2) fn(4, 2) fn(6, 2) fn(2, 4) fn(4, 4) fn(6, 4)
 #elif defined(NPU_VEC_AVX2) || defined(NPU_VEC_NEON)
 #define HEIGHT		6U
 #define STRIPS		1U
 #define LONE_STRIPS	4U
-#define FOR_EACH_HEIGHT(fn) fn(1) fn(2) fn(4) fn(6)
+#define FOR_EACH_TILE(fn) fn(1, 4) fn(2, 1) fn(4, 1) fn(6, 1)
 #else
 #define HEIGHT		2U
 #define STRIPS		1U
 #define LONE_STRIPS	2U
-#define FOR_EACH_HEIGHT(fn) fn(1) fn(2)
+#define FOR_EACH_TILE(fn) fn(1, 2) fn(2, 1)
 #endif
 
 /* Where the kernel finds a block of b, or what it prefetches meanwhile. In bytes. */
@@ -51,15 +55,10 @@ struct product {
 	bool first;
 };
 
-NPU_INLINE u32 strips_for(u32 height)
-{
-	return height == 1 ? LONE_STRIPS : STRIPS;
-}
-
-NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height)
+NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height, u32 nr_strips)
 {
 	const u64 size = npu_element_size(dtype), step = p->b.step, ahead_step = p->ahead.step;
-	const u32 nr_strips = strips_for(height), width = nr_strips * VF_PARTS;
+	const u32 width = nr_strips * VF_PARTS;
 	u64 strip[LONE_STRIPS], ahead_strip[LONE_STRIPS];
 	vf sums[HEIGHT][LONE_STRIPS * VF_PARTS];
 
@@ -121,20 +120,29 @@ NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height)
 	}
 }
 
-#define KERNEL(type, height) \
-	static void multiply_##type##_##height(const struct product *p) \
+#define KERNEL_NAME(type, height, strips) multiply_##type##_##height##x##strips
+#define KERNEL(type, height, strips) \
+	static void KERNEL_NAME(type, height, strips)(const struct product *p) \
 	{ \
-		multiply_panel(p, NPU_DTYPE_##type, height); \
+		multiply_panel(p, NPU_DTYPE_##type, height, strips); \
 	}
-#define KERNELS(height) KERNEL(F16, height) KERNEL(BF16, height) KERNEL(F32, height)
-#define KERNEL_ROW(height) \
-	[(height) / 2] = { multiply_F16_##height, multiply_BF16_##height, multiply_F32_##height },
+#define KERNELS(h, s) KERNEL(F16, h, s) KERNEL(BF16, h, s) KERNEL(F32, h, s)
+#define KERNEL_ENTRY(h, s) \
+	[(h) / 2][(s) / 2] = { KERNEL_NAME(F16, h, s), KERNEL_NAME(BF16, h, s), \
+			       KERNEL_NAME(F32, h, s) },
 
-FOR_EACH_HEIGHT(KERNELS)
+FOR_EACH_TILE(KERNELS)
 
-static void (*const kernels[][3])(const struct product *p) = { FOR_EACH_HEIGHT(KERNEL_ROW) };
+static void (*const kernels[][3][3])(const struct product *p) = { FOR_EACH_TILE(KERNEL_ENTRY) };
 
-/* The rows that the kernels compute: an odd number is made even with a row of zeros. */
+static u32 tile_strips(u32 rows, u32 nr_strips)
+{
+	if (rows == 1)
+		return LONE_STRIPS;
+	return npu_min(npu_round_up(nr_strips, 2), STRIPS);
+}
+
+/* The rows that the kernels compute: an odd number above 1 is made even. */
 static u32 padded_rows(const struct npu_matmul_unit *unit)
 {
 	return unit->rows == 1 ? 1 : npu_round_up(unit->rows, 2);
@@ -148,62 +156,91 @@ static u32 panel_height(u32 left)
 	return npu_min(left, HEIGHT);
 }
 
-static void pack_panel(float *to, const struct npu_matmul_unit *unit, const u8 *from, u32 rows,
-		       u64 height, u32 depth)
+/*
+ * The packed a goes by block and then by panel, which is the order that the kernels read it in.
+ * This is where a panel's part of a block starts.
+ */
+static float *packed_panel(const struct npu_matmul_unit *unit, u64 row, u64 k)
 {
-	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
-	float *line = unit->scratch->row;
+	u64 depth = npu_min(unit->depth - k, BLOCK_DEPTH);
 
-	for (u64 r = 0; r < height; r++) {
-		if (r < rows)
-			npu_row_load(line, from + r * a->row.step, a->dtype, a->col.step, depth);
-		else
-			__builtin_memset(line, 0, sizeof(float) * BLOCK_DEPTH);
-		for (u32 k = 0; k < depth; k += TILE)
-#pragma GCC unroll 4
-			for (u32 i = 0; i < TILE; i += VF_LANES)
-				vf_store(to + k * height + r * TILE + i, vf_load(line + k + i));
-	}
+	return unit->scratch->a + k * padded_rows(unit) + row * npu_round_up(depth, TILE);
 }
 
-/* The same for all panels at once, for an a whose columns are dense. */
-static void pack_columns(float *to, const struct npu_matmul_unit *unit, const u8 *from, u32 depth)
+/* Spread @from, which holds k from @begin to @end, over row @r of the panel at @row. */
+NPU_INLINE void spread_row(const struct npu_matmul_unit *unit, u64 row, u64 r, const u8 *from,
+			   u32 dtype, u64 begin, u64 end, u64 ahead)
 {
-	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
-	u64 rows = padded_rows(unit), room = npu_round_up(depth, TILE), height;
-	float *line = unit->scratch->row;
+	const u64 size = npu_element_size(dtype), height = panel_height(padded_rows(unit) - row);
 
-	for (u64 k = 0; k < depth; k++) {
-		npu_row_load(line, from + k * a->col.step, a->dtype, a->size, unit->rows);
-		for (u64 row = 0; row < rows; row += height) {
-			height = panel_height(rows - row);
-			for (u64 r = 0; r < height; r++)
-				to[row * room + (k / TILE * height + r) * TILE + k % TILE] =
-					line[row + r];
+	for (u64 k = begin; k < end;) {
+		u64 block = k - k % BLOCK_DEPTH, stop = npu_min(block + BLOCK_DEPTH, end);
+		float *to = packed_panel(unit, row, block) + (k - block) * height + r * TILE;
+
+		for (; k < stop; k += TILE, to += TILE * height, from += TILE * size) {
+			__builtin_prefetch(from + ahead, 0, 2);
+#pragma GCC unroll 4
+			for (u64 i = 0; i < TILE; i += VF_LANES)
+				vf_store(to + i, vf_load_as(dtype, from + i * size));
 		}
 	}
 }
 
-/* By block and then by panel, which is the order that the kernels read it in. */
+static void pack_row(const struct npu_matmul_unit *unit, u64 row, u64 r)
+{
+	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
+	/* The row that makes their number even repeats the last. */
+	const u8 *from = unit->data[NPU_MATMUL_A] + npu_min(row + r, unit->rows - 1) * a->row.step;
+	u64 whole = a->col.step == a->size ? unit->depth - unit->depth % TILE : 0;
+	u64 ahead = row + r + 2 < unit->rows ? 2 * a->row.step : 0;
+	float *line = unit->scratch->lanes;
+
+	if (a->dtype == NPU_DTYPE_F32)
+		spread_row(unit, row, r, from, NPU_DTYPE_F32, 0, whole, ahead);
+	else if (a->dtype == NPU_DTYPE_F16)
+		spread_row(unit, row, r, from, NPU_DTYPE_F16, 0, whole, ahead);
+	else
+		spread_row(unit, row, r, from, NPU_DTYPE_BF16, 0, whole, ahead);
+	if (whole == unit->depth)
+		return;
+	npu_row_load(line, from + whole * a->col.step, a->dtype, a->col.step, unit->depth - whole);
+	spread_row(unit, row, r, (const u8 *)line, NPU_DTYPE_F32, whole, unit->depth, 0);
+}
+
+/* For an a whose columns are dense. */
+static void pack_column(const struct npu_matmul_unit *unit, u64 k)
+{
+	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
+	const u8 *from = unit->data[NPU_MATMUL_A] + k * a->col.step;
+	u64 rows = padded_rows(unit), inner = k % BLOCK_DEPTH, height;
+	float *line = unit->scratch->row;
+
+	for (u64 i = 0; k + TILE < unit->depth && i < (u64)unit->rows * a->size; i += CACHE_LINE)
+		__builtin_prefetch(from + a->col.tile + i, 0, 2);
+	npu_row_load(line, from, a->dtype, a->size, unit->rows);
+	for (u64 row = 0; row < rows; row += height) {
+		float *to = packed_panel(unit, row, k - inner) + k % TILE;
+
+		height = panel_height(rows - row);
+		for (u64 r = 0; r < height; r++)
+			to[(inner / TILE * height + r) * TILE] = line[row + r];
+	}
+}
+
 static void pack_a(const struct npu_matmul_unit *unit)
 {
 	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
 	u64 rows = padded_rows(unit), height;
 
-	for (u64 k = 0; k < unit->depth; k += BLOCK_DEPTH) {
-		const u8 *from = unit->data[NPU_MATMUL_A] + k * a->col.step;
-		u32 depth = npu_min(unit->depth - k, BLOCK_DEPTH);
-		float *to = unit->scratch->a + k * rows;
-
-		if (a->row.step == a->size && a->col.step > a->size && rows >= TILE) {
-			pack_columns(to, unit, from, depth);
-			continue;
-		}
-		for (u64 row = 0; row < rows; row += height) {
-			height = panel_height(rows - row);
-			pack_panel(to + row * npu_round_up(depth, TILE), unit,
-				   from + row * a->row.step, unit->rows - row, height, depth);
-		}
+	if (a->row.step == a->size && a->col.step > a->size && rows >= TILE) {
+		for (u64 k = 0; k < unit->depth; k++)
+			pack_column(unit, k);
+		return;
+	}
+	for (u64 row = 0; row < rows; row += height) {
+		height = panel_height(rows - row);
+		for (u64 r = 0; r < height; r++)
+			pack_row(unit, row, r);
 	}
 }
 
@@ -213,23 +250,33 @@ struct block {
 	u32 depth, cols;
 };
 
-/* Blocks follow each other in the direction in which b is closer together. No depth: no more. */
-static struct block find_block(const struct npu_matmul_unit *unit, u32 index)
+static struct block block_at(const struct npu_matmul_unit *unit, u32 k, u32 col)
 {
 	const struct npu_matmul_matrix *b = &unit->mm->matrices[NPU_MATMUL_B];
-	u32 down = npu_div_up(unit->depth, BLOCK_DEPTH), across = npu_div_up(unit->cols, BLOCK_COLS);
-	bool k_first = b->row.tile < b->col.tile;
-	struct block block = {};
 
-	if (index >= down * across)
-		return block;
-	block.k = (k_first ? index % down : index / across) * BLOCK_DEPTH;
-	block.col = (k_first ? index / down : index % across) * BLOCK_COLS;
-	block.depth = npu_min(unit->depth - block.k, BLOCK_DEPTH);
-	block.cols = npu_min(unit->cols - block.col, BLOCK_COLS);
-	block.data = unit->data[NPU_MATMUL_B] + npu_matmul_offset(&b->row, block.k) +
-		     npu_matmul_offset(&b->col, block.col);
-	return block;
+	return (struct block){
+		.data = unit->data[NPU_MATMUL_B] + npu_matmul_offset(&b->row, k) +
+			npu_matmul_offset(&b->col, col),
+		.k = k,
+		.col = col,
+		.depth = npu_min(unit->depth - k, BLOCK_DEPTH),
+		.cols = npu_min(unit->cols - col, BLOCK_COLS),
+	};
+}
+
+/* Blocks follow each other in the direction in which b is closer together; then, no data. */
+static struct block next_block(const struct npu_matmul_unit *unit, struct block block)
+{
+	const struct npu_matmul_matrix *b = &unit->mm->matrices[NPU_MATMUL_B];
+	bool down = block.k + BLOCK_DEPTH < unit->depth;
+	bool across = block.col + BLOCK_COLS < unit->cols;
+	bool k_first = b->row.tile < b->col.tile;
+
+	if (down && (k_first || !across))
+		return block_at(unit, block.k + BLOCK_DEPTH, k_first ? block.col : 0);
+	if (across)
+		return block_at(unit, k_first ? 0 : block.k, block.col + BLOCK_COLS);
+	return (struct block){};
 }
 
 /* The strips of a block that can be read whole. */
@@ -257,6 +304,9 @@ static struct strips place_ahead(const struct npu_matmul_unit *unit, const struc
 {
 	const struct npu_matmul_matrix *b = &unit->mm->matrices[NPU_MATMUL_B];
 
+	/* For a lone row on plain NZ, the processor's own prefetcher does better. */
+	if (unit->rows == 1 && b->tiled && b->col.step == b->size)
+		return (struct strips){ .data = unit->scratch->b };
 	if (next->depth < depth || whole_strips(b, next) < strip + nr_strips)
 		return (struct strips){ .data = unit->scratch->b };
 	return (struct strips){
@@ -267,11 +317,31 @@ static struct strips place_ahead(const struct npu_matmul_unit *unit, const struc
 	};
 }
 
+/* Each panel fetches its share of every tile, so that memory is kept evenly busy. */
+static struct strips share_ahead(struct strips ahead, u32 row, u32 height, u32 rows)
+{
+	if (ahead.step && ahead.step <= CACHE_LINE) {
+		ahead.data += (u32)ahead.step * TILE * row / rows;
+		ahead.step = (u32)ahead.step * height / rows;
+	}
+	return ahead;
+}
+
+static void prefetch_out(const struct npu_matmul_unit *unit, u64 row, u64 height, u64 col)
+{
+	const struct npu_matmul_matrix *out = &unit->mm->matrices[NPU_MATMUL_OUT];
+	const u8 *at = unit->data[NPU_MATMUL_OUT] + col * out->col.step;
+
+	for (u64 r = row; r < npu_min(row + height, unit->rows); r++)
+		__builtin_prefetch(at + r * out->row.step, 0, 2);
+}
+
 static void multiply_block(const struct npu_matmul_unit *unit, const struct block *block,
 			   const struct block *next)
 {
 	u32 type = unit->mm->matrices[NPU_MATMUL_B].dtype - NPU_DTYPE_F16;
 	u64 rows = padded_rows(unit), nr_strips = npu_div_up(block->cols, TILE), height;
+	u32 width = tile_strips(rows, nr_strips);
 	struct product p = {
 		.b = place_b(unit, block),
 		.pitch = unit->mm->unit_cols,
@@ -279,30 +349,38 @@ static void multiply_block(const struct npu_matmul_unit *unit, const struct bloc
 		.first = !block->k,
 	};
 	const u8 *b = p.b.data;
+	struct strips ahead;
 
 	for (u64 strip = 0; strip < nr_strips; strip += p.nr_strips) {
-		p.nr_strips = npu_min(nr_strips - strip, strips_for(rows));
+		p.nr_strips = npu_min(nr_strips - strip, width);
 		p.b.data = b + strip * p.b.strip;
-		p.ahead = place_ahead(unit, next, p.depth, strip, p.nr_strips);
+		ahead = place_ahead(unit, next, p.depth, strip, p.nr_strips);
 		for (u64 row = 0; row < rows; row += height) {
 			height = panel_height(rows - row);
-			p.a = unit->scratch->a + block->k * rows + row * npu_round_up(p.depth, TILE);
+			p.a = packed_panel(unit, row, block->k);
+			p.ahead = share_ahead(ahead, row, height, rows);
 			p.sums = unit->scratch->sums + row * p.pitch + block->col + strip * TILE;
-			kernels[height / 2][type](&p);
+			for (u64 s = strip; p.first && s < strip + p.nr_strips; s++)
+				prefetch_out(unit, row, height, block->col + s * TILE);
+			kernels[height / 2][width / 2][type](&p);
 		}
 	}
 }
 
 void npu_matmul_tiles(const struct npu_matmul_unit *unit)
 {
-	struct block block = find_block(unit, 0);
+	struct block block = block_at(unit, 0, 0), beyond = {};
 
 	if (!unit->a_kept)
 		pack_a(unit);
-	for (u32 i = 1; block.depth; i++) {
-		struct block next = find_block(unit, i);
+	if (unit->next_b) {
+		beyond = block;
+		beyond.data = unit->next_b;
+	}
+	while (block.data) {
+		struct block next = next_block(unit, block);
 
-		multiply_block(unit, &block, &next);
+		multiply_block(unit, &block, next.data ? &next : &beyond);
 		block = next;
 	}
 }

@@ -30,6 +30,8 @@ struct npu_matmul_unit {
 	struct npu_matmul_scratch *scratch;
 	/* The first element of each operand that belongs to the unit and the segment. */
 	u8 *data[NPU_MATMUL_OPERANDS];
+	/* The b of the equally wide unit that this worker is likely to get next, or NULL. */
+	const u8 *next_b;
 	u32 rows;
 	u32 cols;
 	u32 depth;
@@ -46,7 +48,7 @@ void npu_matmul_dots(const struct npu_matmul_unit *unit);
 
 /*
  * Copy a block that starts at @from, on a tile's corner, into strips of 16 columns of the same
- * type, each with room for NPU_MATMUL_BLOCK_DEPTH rows. Plain NZ is that already, and is not taken.
+ * type, each with room for NPU_MATMUL_BLOCK_DEPTH rows. Not for plain NZ, which is strips already.
  */
 void npu_matmul_pack_b(u8 *to, const struct npu_matmul_matrix *b, const u8 *from, u32 depth,
 		       u32 cols);
