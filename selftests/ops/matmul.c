@@ -41,11 +41,14 @@ TEST_F(matmul, nz_takes_sizes_of_one_and_ragged_ones)
 		{ 4, 2048, 1 }, { 4, 1, 64 }, { 3, 360, 40 }, { 5, 17, 18 }, { 1, 1, 1 },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
-		for (int a = FORM_ROWS; a <= FORM_COLUMNS; a++)
-			for (int b = FORM_NZ; b <= FORM_NZ_TRANSPOSED; b++)
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
+		for (int a = FORM_ROWS; a <= FORM_COLUMNS; a++) {
+			for (int b = FORM_NZ; b <= FORM_NZ_TRANSPOSED; b++) {
 				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16, a, b, shapes[i][0],
 							       shapes[i][1], shapes[i][2]));
+			}
+		}
+	}
 }
 
 TEST_F(matmul, sums_of_f16_do_not_stall_at_2048)
@@ -56,8 +59,9 @@ TEST_F(matmul, sums_of_f16_do_not_stall_at_2048)
 					 NPU_F16);
 
 	ASSERT_TRUE(matmul_holds(rig, &op));
-	for (uint64_t i = 0; i < 16; i++)
+	for (uint64_t i = 0; i < 16; i++) {
 		EXPECT_TRUE(tensor_get(op.out, i) == 8192);
+	}
 }
 
 TEST_F(matmul, nz_tiles_are_read_in_the_documented_order)
@@ -75,16 +79,19 @@ TEST_F(matmul, nz_tiles_are_read_in_the_documented_order)
 				npu_f16_from_float((float)(18 * r + c));
 	}
 	ASSERT_TRUE(matmul_holds(rig, &op));
-	for (int i = 0; i < 17 * 18; i++)
+	for (int i = 0; i < 17 * 18; i++) {
 		ASSERT_TRUE(tensor_get(op.out, i) == i);
+	}
 }
 
 TEST_F(matmul, every_panel_height_is_right_in_every_type)
 {
-	for (uint32_t dtype = NPU_F16; dtype <= NPU_F32; dtype++)
-		for (uint64_t m = 1; m <= 18; m++)
+	for (uint32_t dtype = NPU_F16; dtype <= NPU_F32; dtype++) {
+		for (uint64_t m = 1; m <= 18; m++) {
 			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, m % 2, FORM_ROWS, m, 18,
 						       m % 3 ? 48 : 37));
+		}
+	}
 }
 
 TEST_F(matmul, every_form_of_b_is_right_across_blocks)

@@ -43,11 +43,14 @@ TEST_F(matmul_large, every_partial_tile_is_right)
 {
 	static const uint64_t depths[] = { 1, 15, 16, 33 }, heights[] = { 1, 3, 13 };
 
-	for (int b = 0; b < NR_FORMS; b++)
-		for (uint64_t n = 1; n <= 81; n++)
-			for (size_t i = 0; i < ARRAY_SIZE(heights); i++)
+	for (int b = 0; b < NR_FORMS; b++) {
+		for (uint64_t n = 1; n <= 81; n++) {
+			for (size_t i = 0; i < ARRAY_SIZE(heights); i++) {
 				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16 + n % 2, FORM_ROWS,
 							       b, heights[i], depths[(n + i) % 4], n));
+			}
+		}
+	}
 }
 
 TEST_F(matmul_large, the_epilogue_follows_each_unit_in_place)
