@@ -124,12 +124,12 @@ NPU_INLINE void store(u32 dtype, u8 *to, vf v, u64 count, bool streams)
 
 	if (count < VF_LANES)
 		store_some(dtype, to, v, count);
-	else if (dtype == NPU_DTYPE_F32 && streams)
+	else if (streams && dtype == NPU_DTYPE_F32)
 		stream_floats(to, v);
-	else if (dtype == NPU_DTYPE_F32)
-		vf_store(to, v);
 	else if (streams)
 		stream_halves(to, half);
+	else if (dtype == NPU_DTYPE_F32)
+		vf_store(to, v);
 	else
 		vh_store(to, half);
 }

@@ -290,10 +290,12 @@ static void view_groups(struct task *task, u32 role, float *values)
 
 static void clear_sums(const struct task *task, struct npu_norm_sums *sums)
 {
+	const vd zero = {};
+
 	sums->count = 0;
 	for (u64 i = 0; i < task->nr_groups; i += VD_LANES) {
-		vd_store(sums->first + i, (vd){});
-		vd_store(sums->second + i, (vd){});
+		vd_store(sums->first + i, zero);
+		vd_store(sums->second + i, zero);
 	}
 }
 
