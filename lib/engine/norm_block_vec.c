@@ -164,9 +164,10 @@ NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u6
 {
 	row->x = view_row(block, NPU_NORM_X, index);
 	row->ahead = block->ahead;
-	row->streams = block->streams;
-	if (v.kernel >= NPU_NORM_MAP_PLAIN)
+	if (v.kernel >= NPU_NORM_MAP_PLAIN) {
 		row->out = view_row(block, NPU_NORM_OUT, index);
+		row->streams = block->streams;
+	}
 	if (v.kernel < NPU_NORM_SUM_GRADIENTS || v.kernel == NPU_NORM_MAP_PLAIN)
 		return;
 	row->scale = view_row(block, NPU_NORM_SCALE, index);
