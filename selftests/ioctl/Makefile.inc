@@ -11,9 +11,11 @@ selftests_ioctl_libutil_la_CFLAGS = $(test_cflags)
 
 ioctl_tests = selftests/ioctl/device selftests/ioctl/buffer selftests/ioctl/queue \
 	selftests/ioctl/submit selftests/ioctl/sync selftests/ioctl/uring selftests/ioctl/lifetime \
-	selftests/ioctl/fault selftests/ioctl/limits
-check_PROGRAMS += $(ioctl_tests)
-suite_driver += $(ioctl_tests)
+	selftests/ioctl/fault selftests/ioctl/limits selftests/ioctl/stress selftests/ioctl/random
+check_PROGRAMS += $(ioctl_tests) selftests/ioctl/nomem selftests/ioctl/unplug
+# The last one reloads the module.
+suite_driver += $(ioctl_tests) selftests/ioctl/unplug
+suite_debug += selftests/ioctl/nomem
 
 selftests_ioctl_device_CPPFLAGS = $(ioctl_cppflags)
 selftests_ioctl_device_CFLAGS = $(test_cflags)
@@ -59,3 +61,23 @@ selftests_ioctl_limits_CPPFLAGS = $(ioctl_cppflags)
 selftests_ioctl_limits_CFLAGS = $(test_cflags)
 selftests_ioctl_limits_LDFLAGS = $(test_ldflags)
 selftests_ioctl_limits_LDADD = $(ioctl_libs)
+
+selftests_ioctl_stress_CPPFLAGS = $(ioctl_cppflags)
+selftests_ioctl_stress_CFLAGS = $(test_cflags)
+selftests_ioctl_stress_LDFLAGS = $(test_ldflags)
+selftests_ioctl_stress_LDADD = $(ioctl_libs)
+
+selftests_ioctl_random_CPPFLAGS = $(ioctl_cppflags)
+selftests_ioctl_random_CFLAGS = $(test_cflags)
+selftests_ioctl_random_LDFLAGS = $(test_ldflags)
+selftests_ioctl_random_LDADD = $(ioctl_libs)
+
+selftests_ioctl_nomem_CPPFLAGS = $(ioctl_cppflags)
+selftests_ioctl_nomem_CFLAGS = $(test_cflags)
+selftests_ioctl_nomem_LDFLAGS = $(test_ldflags)
+selftests_ioctl_nomem_LDADD = $(ioctl_libs)
+
+selftests_ioctl_unplug_CPPFLAGS = $(ioctl_cppflags)
+selftests_ioctl_unplug_CFLAGS = $(test_cflags)
+selftests_ioctl_unplug_LDFLAGS = $(test_ldflags)
+selftests_ioctl_unplug_LDADD = $(ioctl_libs)

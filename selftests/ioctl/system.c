@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Helpers for files, time, processes and other drivers. */
 
+#include <glob.h>
+#include <linux/module.h>
 #include <linux/sync_file.h>
 #include <linux/udmabuf.h>
 #include <stdarg.h>
@@ -8,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -127,17 +130,40 @@ int udmabuf_create(int memfd, uint64_t offset, uint64_t size)
 	return dmabuf;
 }
 
+int module_load(const char *path, const char *parameters)
+{
+	int flags = strstr(path, ".ko.") ? MODULE_INIT_COMPRESSED_FILE : 0;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), ret;
+
+	if (fd < 0)
+		return -errno;
+	ret = syscall(SYS_finit_module, fd, parameters, flags) ? -errno : 0;
+	close(fd);
+	return ret;
+}
+
+/* A kernel of one's own has no modprobe index. What is built in or loaded needs nothing. */
+static void drm_module_load(const char *name)
+{
+	char pattern[512];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "%s/drivers/gpu/drm/%s.ko*",
+		 getenv("NPU_VM_MODULE_DIR") ?: "", name);
+	if (!glob(pattern, 0, NULL, &found))
+		module_load(found.gl_pathv[0], "");
+	globfree(&found);
+}
+
 int vgem_open(void)
 {
 	static const char folder[] = "/sys/devices/platform/vgem/drm";
 	char path[64];
-	pid_t pid;
 
 	if (access(folder, F_OK)) {
-		pid = fork();
-		if (!pid)
-			_exit(execl("/sbin/modprobe", "modprobe", "vgem", NULL));
-		MUST(!reap(pid));
+		drm_module_load("drm_kms_helper");
+		drm_module_load("drm_shmem_helper");
+		drm_module_load("vgem/vgem");
 	}
 	for (int i = 0; i < 8; i++) {
 		snprintf(path, sizeof(path), "%s/card%d", folder, i);

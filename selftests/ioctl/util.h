@@ -48,6 +48,7 @@ bool patient(int64_t start);
 int call(int fd, unsigned long request, void *args);
 __attribute__((format(printf, 2, 3))) int write_text(const char *text, const char *path, ...);
 __attribute__((format(printf, 3, 4))) int read_text(char *text, size_t size, const char *path, ...);
+int module_load(const char *path, const char *parameters);
 /* The number after @key in @text. */
 uint64_t number_after(const char *text, const char *key);
 /* The exit code of a child, or minus its signal. */

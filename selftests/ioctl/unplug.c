@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Suspend, unbind and module reload. Each test puts back what it took away. */
+
+#include <glob.h>
+#include <sys/syscall.h>
+
+#include "kselftest_harness.h"
+
+#include "util.h"
+
+#define PARAMETERS	"/sys/module/npu/parameters"
+#define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
+
+FIXTURE(device) {
+	char *sysfs;
+	char *driver;
+	char parameters[512];
+};
+
+/* A node's number may change when its device comes back. */
+static bool find_node(const char *sysfs)
+{
+	char path[512];
+	glob_t found;
+	bool exists;
+
+	snprintf(path, sizeof(path), "%s/accel/accel*", sysfs);
+	exists = !glob(path, 0, NULL, &found);
+	if (exists) {
+		snprintf(path, sizeof(path), "/dev/accel%s", strrchr(found.gl_pathv[0], '/'));
+		setenv("NPU_DEVICE", path, 1);
+	}
+	globfree(&found);
+	return exists;
+}
+
+static void read_parameters(char *text, size_t size)
+{
+	size_t length = 0;
+	glob_t found;
+
+	MUST(!glob(PARAMETERS "/*", 0, NULL, &found));
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char value[32];
+
+		MUST(read_text(value, sizeof(value), "%s", found.gl_pathv[i]) > 0);
+		length += snprintf(text + length, size - length, "%s=%s",
+				   strrchr(found.gl_pathv[i], '/') + 1, value);
+		MUST(length < size);
+	}
+	globfree(&found);
+}
+
+/* Something in an earlier test may still be on its way out. */
+static bool unload(void)
+{
+	return EVENTUALLY(!syscall(SYS_delete_module, "npu", O_NONBLOCK) || errno == ENOENT);
+}
+
+/* With the parameters that the module had, but for @changes. */
+static int reload(FIXTURE_DATA(device) * self, const char *changes)
+{
+	char parameters[640];
+
+	MUST(getenv("NPU_VM_MODULE") && unload());
+	snprintf(parameters, sizeof(parameters), "%s%s", self->parameters, changes);
+	return module_load(getenv("NPU_VM_MODULE"), parameters);
+}
+
+static int open_when_back(FIXTURE_DATA(device) * self)
+{
+	MUST(EVENTUALLY(find_node(self->sysfs)));
+	return device_open();
+}
+
+static bool computes(int fd)
+{
+	struct queue queue = queue_create(fd);
+	struct bo bo = bo_create(fd, PAGE);
+	bool right;
+
+	queue_fill(&queue, bo.handle, PAGE / 4, 4);
+	right = !queue_sync(&queue) && words_equal(bo.map, PAGE / 4, 4);
+	bo_destroy(fd, &bo);
+	close(fd);
+	return right;
+}
+
+FIXTURE_SETUP(device)
+{
+	int fd = device_open();
+	char link[512];
+
+	self->sysfs = device_sysfs(fd);
+	close(fd);
+	snprintf(link, sizeof(link), "%s/driver", self->sysfs);
+	self->driver = realpath(link, NULL);
+	ASSERT_NE(NULL, self->driver);
+	read_parameters(self->parameters, sizeof(self->parameters));
+}
+
+FIXTURE_TEARDOWN(device)
+{
+	free(self->sysfs);
+	free(self->driver);
+}
+
+static void suspend_and_resume(void)
+{
+	char delay[32];
+
+	MUST(read_text(delay, sizeof(delay), PM_TEST_DELAY) > 0);
+	MUST(!write_text("0", PM_TEST_DELAY) && !write_text("devices", "/sys/power/pm_test"));
+	MUST(!write_text("freeze", "/sys/power/state"));
+	MUST(!write_text(delay, PM_TEST_DELAY) && !write_text("none", "/sys/power/pm_test"));
+}
+
+TEST_F(device, suspend_loses_no_job_no_object_and_no_poison)
+{
+	int fd = device_open();
+	struct queue queue = queue_create(fd), later = queue_create(fd), bad = queue_create(fd);
+	struct bo bo = bo_create(fd, PAGE);
+	uint32_t cmdbuf = cmdbuf_copy(fd, 1);
+	struct io_uring ring;
+	struct job job;
+
+	ring_init(&ring, 0);
+	queue_stage(&bad, NPU_FAULT_ERROR, 0);
+	queue_stage(&queue, NPU_FAULT_DELAY, 700);
+	queue_fill(&queue, bo.handle, 1, 21);
+	job_init(&job, &later, cmdbuf);
+	job_bind(&job, bo.handle, 0);
+	job_bind(&job, bo.handle, 4);
+	job_after(&job, &queue, queue.seq);
+	ring_add(&ring, &job);
+	ASSERT_EQ(1, io_uring_submit(&ring));
+
+	suspend_and_resume();
+	EXPECT_EQ(0, ring_result(&ring, NULL));
+	EXPECT_EQ(21, bo.map[1]);
+	queue_fill(&bad, bo.handle, 1, 22);
+	EXPECT_EQ(EIO, queue_sync(&bad));
+	EXPECT_EQ(21, bo.map[0]);
+	ASSERT_EQ(0, queue_control(&bad, DRM_IOCTL_NPU_QUEUE_RESET));
+	queue_fill(&bad, bo.handle, 1, 23);
+	EXPECT_EQ(0, queue_sync(&bad));
+	EXPECT_EQ(23, bo.map[0]);
+}
+
+TEST_F(device, parameters_set_the_limits_and_no_job_holds_off_a_suspend)
+{
+	struct drm_npu_bo_create args = { .size = 1 };
+	struct drm_npu_query query;
+	struct queue queue;
+	struct bo bo;
+
+	EXPECT_EQ(-EINVAL, reload(self, "timeout_ms=0"));
+	EXPECT_EQ(-EINVAL, reload(self, "devices=17"));
+	ASSERT_EQ(0, reload(self, "timeout_ms=1500 deadline_ms=400000 memory_mb=3"));
+	queue = queue_create(open_when_back(self));
+	query = device_query(queue.fd);
+	EXPECT_EQ(1500, query.timeout_ms);
+	EXPECT_EQ(400000, query.deadline_ms);
+	EXPECT_EQ(3 * MIB, query.memory_total);
+
+	bo = bo_create(queue.fd, 3 * MIB);
+	EXPECT_EQ(-ENOMEM, call(queue.fd, DRM_IOCTL_NPU_BO_CREATE, &args));
+	queue_fill(&queue, bo.handle, 1, 1);
+	bo_destroy(queue.fd, &bo);
+	EXPECT_EQ(0, queue_sync(&queue));
+	EXPECT_EQ(0, call(queue.fd, DRM_IOCTL_NPU_BO_CREATE, &args));
+
+	queue_stage(&queue, NPU_FAULT_DELAY, FOREVER_MS);
+	suspend_and_resume();
+	EXPECT_EQ(ECANCELED, queue_sync(&queue));
+	close(queue.fd);
+	EXPECT_EQ(0, reload(self, ""));
+	EXPECT_TRUE(computes(open_when_back(self)));
+}
+
+/* A sync_file of a job that never ends by itself. */
+static int endless_fence(struct queue *queue)
+{
+	uint32_t syncobj = syncobj_create(queue->fd);
+	struct job job;
+	int sync_file;
+
+	job_init(&job, queue, 0);
+	job.args.fault = NPU_FAULT_DELAY;
+	job.args.fault_ms = FOREVER_MS;
+	job_signal(&job, syncobj, 0);
+	MUST(!job_submit(&job) && !drmSyncobjExportSyncFile(queue->fd, syncobj, &sync_file));
+	return sync_file;
+}
+
+static bool pinned(void)
+{
+	return syscall(SYS_delete_module, "npu", O_NONBLOCK) && errno == EWOULDBLOCK;
+}
+
+static bool only_user(void)
+{
+	char text[32];
+
+	return read_text(text, sizeof(text), "/sys/module/npu/refcnt") > 0 && atoi(text) == 1;
+}
+
+TEST_F(device, fence_or_dma_buf_keeps_the_module_loaded)
+{
+	struct queue queue = queue_create(device_open());
+	int held = endless_fence(&queue);
+	struct bo bo;
+	int fd;
+
+	close(queue.fd);
+	EXPECT_TRUE(EVENTUALLY(sync_file_status(held) == -ECANCELED && only_user()));
+	ASSERT_TRUE(pinned());
+	close(held);
+
+	fd = device_open();
+	bo = bo_create(fd, PAGE);
+	held = bo_export(fd, bo.handle, 0);
+	bo_destroy(fd, &bo);
+	close(fd);
+	EXPECT_TRUE(EVENTUALLY(only_user()));
+	ASSERT_TRUE(pinned());
+	close(held);
+
+	EXPECT_EQ(0, reload(self, ""));
+	EXPECT_TRUE(computes(open_when_back(self)));
+}
+
+TEST_F(device, unbind_ends_every_job_and_leaves_memory_valid)
+{
+	int fd = device_open(), other = device_open_other();
+	struct queue busy = queue_create(fd), slow = queue_create(fd), waiting = queue_create(fd);
+	int sync_file = endless_fence(&slow);
+	const char *name = strrchr(self->sysfs, '/') + 1;
+	struct bo bo = bo_create(fd, MIB);
+	int dmabuf = bo_export(fd, bo.handle, DRM_RDWR);
+	struct queue survivor = queue_create(other);
+	struct gate gate = gate_create(fd);
+	struct drm_npu_queue_wait state;
+	struct io_uring ring;
+	struct job jobs[2];
+	pid_t waiter;
+
+	bo.map[1] = 31;
+	queue_hog(&busy);
+	waiter = fork();
+	if (!waiter)
+		_exit(-queue_wait(&busy, 1, PATIENCE_MS, &state));
+	ring_init(&ring, 0);
+	job_init(&jobs[0], &busy, 0);
+	ring_add(&ring, &jobs[0]);
+	job_init(&jobs[1], &waiting, 0);
+	job_wait_for(&jobs[1], gate.syncobj, 0);
+	ring_add(&ring, &jobs[1]);
+	ASSERT_EQ(2, io_uring_submit(&ring));
+	EXPECT_TRUE(EVENTUALLY(device_fdinfo(fd, "drm-engine-npu:") > 0));
+
+	ASSERT_EQ(0, write_text(name, "%s/unbind", self->driver));
+	EXPECT_FALSE(find_node(self->sysfs));
+	EXPECT_EQ(ENODEV, ring_result(&ring, NULL));
+	EXPECT_EQ(ENODEV, ring_result(&ring, NULL));
+	EXPECT_EQ(-ENODEV, sync_file_status(sync_file));
+	EXPECT_EQ(ENODEV, reap(waiter));
+	EXPECT_EQ(-ENODEV, queue_wait(&busy, 0, 0, &state));
+	ring_prepare(&ring, fd, &jobs[0].args);
+	EXPECT_EQ(-ENODEV, ring_result(&ring, NULL));
+	gate_open(&gate);
+
+	queue_fill(&survivor, bo_import(other, dmabuf), 1, 32);
+	EXPECT_EQ(0, queue_sync(&survivor));
+	EXPECT_EQ(32, bo.map[0]);
+	EXPECT_EQ(31, bo.map[1]);
+	EXPECT_EQ(0, bo.map[MIB / 4 - 1]);
+
+	ASSERT_EQ(0, write_text(name, "%s/bind", self->driver));
+	EXPECT_TRUE(computes(open_when_back(self)));
+
+	/* Only a reload is sure to bring back the node's number. */
+	io_uring_queue_exit(&ring);
+	munmap(bo.map, bo.size);
+	close(sync_file);
+	close(dmabuf);
+	close(other);
+	close(fd);
+	EXPECT_EQ(0, reload(self, ""));
+}
+
+TEST_HARNESS_MAIN
