@@ -11,4 +11,12 @@ tools_common_libtensorfile_la_SOURCES = tools/common/file.c tools/common/infile.
 	tools/common/util.h
 tools_common_libtensorfile_la_CPPFLAGS = $(tensorfile_cppflags)
 tools_common_libtensorfile_la_LIBADD = $(JANSSON_LIBS)
+
+bin_PROGRAMS += bin/npu
+bin_npu_SOURCES = tools/npu/args.c tools/npu/cli.h tools/npu/decode.c tools/npu/decode.h \
+	tools/npu/demo.c tools/npu/dump.c tools/npu/info.c tools/npu/input.c tools/npu/main.c \
+	tools/npu/matmul.c tools/npu/norm.c tools/npu/nz.c tools/npu/pad.c tools/npu/session.c \
+	tools/npu/session.h tools/npu/top.c
+bin_npu_CPPFLAGS = $(tensorfile_cppflags) -I$(srcdir)/uapi
+bin_npu_LDADD = $(tensorfile_libs) $(JANSSON_LIBS) -lm
 endif
