@@ -17,6 +17,6 @@ bin_npu_SOURCES = tools/npu/args.c tools/npu/cli.h tools/npu/decode.c tools/npu/
 	tools/npu/demo.c tools/npu/dump.c tools/npu/info.c tools/npu/input.c tools/npu/main.c \
 	tools/npu/matmul.c tools/npu/norm.c tools/npu/nz.c tools/npu/pad.c tools/npu/session.c \
 	tools/npu/session.h tools/npu/top.c
-bin_npu_CPPFLAGS = $(tensorfile_cppflags) -I$(srcdir)/uapi
+bin_npu_CPPFLAGS = $(tensorfile_cppflags) -I$(srcdir)/uapi $(DRM_CFLAGS)
 bin_npu_LDADD = $(tensorfile_libs) $(JANSSON_LIBS) -lm
 endif
