@@ -17,6 +17,10 @@ bin_npu_SOURCES = tools/npu/args.c tools/npu/cli.h tools/npu/decode.c tools/npu/
 	tools/npu/demo.c tools/npu/dump.c tools/npu/info.c tools/npu/input.c tools/npu/main.c \
 	tools/npu/matmul.c tools/npu/norm.c tools/npu/nz.c tools/npu/pad.c tools/npu/session.c \
 	tools/npu/session.h tools/npu/top.c
-bin_npu_CPPFLAGS = $(tensorfile_cppflags) -I$(srcdir)/uapi $(DRM_CFLAGS)
+bin_npu_CPPFLAGS = $(tensorfile_cppflags) -I$(srcdir)/uapi
 bin_npu_LDADD = $(tensorfile_libs) $(JANSSON_LIBS) -lm
+dist_man_MANS += tools/npu/npu.1
 endif
+
+dist_completion_DATA += tools/npu/completion/npu tools/npu/completion/npu-gpt2 \
+	tools/npu/completion/npu-vhost-user tools/npu/completion/npu-vm
