@@ -67,10 +67,20 @@ static int top(struct row *row)
 	return count;
 }
 
+/* Seconds of work, even for the host's threads. */
+static int record_many(struct npu_cmdbuf *cmdbuf, const struct npu_elementwise *op)
+{
+	int err = 0;
+
+	for (int i = 0; i < 1000 && !err; i++)
+		err = npu_cmdbuf_elementwise(cmdbuf, op);
+	return err;
+}
+
 TEST(top_shows_a_client_idle_then_busy_then_gone)
 {
 	struct npu_tensor x = { .size = sizeof(x), .dtype = NPU_F32, .rank = 1,
-				.dims = { 1 << 20 } };
+				.dims = { 8 << 20 } };
 	struct npu_elementwise op = { .size = sizeof(op), .func = NPU_GELU, .a = &x, .out = &x };
 	struct npu_device *device;
 	struct npu_cmdbuf *cmdbuf;
@@ -78,21 +88,19 @@ TEST(top_shows_a_client_idle_then_busy_then_gone)
 	struct row row = {};
 
 	ASSERT_EQ(0, npu_device_open(NULL, &device));
-	ASSERT_EQ(0, npu_buffer_create(device, 4 << 20, 0, &x.buffer));
+	ASSERT_EQ(0, npu_buffer_create(device, 32 << 20, 0, &x.buffer));
 	ASSERT_EQ(1, top(&row)) TH_LOG("%s", output);
 	EXPECT_TRUE(row.busy == 0 && row.time == 0) TH_LOG("%s", output);
-	EXPECT_TRUE(row.mib >= 4 && row.mib < 8) TH_LOG("%s", output);
+	EXPECT_TRUE(row.mib >= 32 && row.mib < 40) TH_LOG("%s", output);
 
 	ASSERT_EQ(0, npu_cmdbuf_create(device, 0, &cmdbuf));
-	for (int i = 0; i < 500; i++)
-		ASSERT_EQ(0, npu_cmdbuf_elementwise(cmdbuf, &op));
+	ASSERT_EQ(0, record_many(cmdbuf, &op));
 	ASSERT_EQ(0, npu_cmdbuf_finalize(cmdbuf));
 	ASSERT_EQ(0, npu_stream_create(device, NPU_PRIORITY_NORMAL, &stream));
-	while (row.busy == 0) {
-		for (int i = 0; i < 10; i++)
-			ASSERT_EQ(0, npu_stream_submit(stream, cmdbuf));
+	do {
+		ASSERT_EQ(0, npu_stream_submit(stream, cmdbuf));
 		ASSERT_EQ(1, top(&row)) TH_LOG("%s", output);
-	}
+	} while (row.busy == 0);
 	EXPECT_TRUE(row.busy <= 100 && row.time > 0) TH_LOG("%s", output);
 
 	npu_stream_abort(stream);
@@ -127,6 +135,7 @@ TEST(dump_decodes_a_job_that_hung)
 		"npu (pid", "ETIMEDOUT", "=>   0 timestamp", "3 pad", "5 matmul", "f16[512,250] NZ",
 		"7 norm",
 	};
+	int status;
 
 	discard_dumps();
 	ASSERT_EQ(1, RUN("npu", "dump"));
@@ -134,10 +143,14 @@ TEST(dump_decodes_a_job_that_hung)
 
 	ASSERT_EQ(1, RUN("env", "NPU_FAULT=hang@1", "NPU_TIMEOUT_MS=200", "npu", "demo"));
 	EXPECT_NE(NULL, strstr(output, "timed out")) TH_LOG("%s", output);
-	while (RUN("npu", "dump"))
-		ASSERT_NE(NULL, strstr(output, "no npu dump")) TH_LOG("%s", output);
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
-		EXPECT_NE(NULL, strstr(output, wanted[i])) TH_LOG("%s: %s", wanted[i], output);
+	do {
+		status = RUN("npu", "dump");
+	} while (strstr(output, "no npu dump"));
+	EXPECT_EQ(0, status);
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		EXPECT_NE(NULL, strstr(output, wanted[i]))
+			TH_LOG("no '%s' in %s", wanted[i], output);
+	}
 	discard_dumps();
 }
 

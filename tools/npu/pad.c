@@ -63,7 +63,7 @@ static struct npu_tensor widen(struct npu_session *session, const struct request
 	return dst;
 }
 
-static void overwrite(struct npu_session *session, const struct request *request,
+static void fill_spare(struct npu_session *session, const struct request *request,
 		      const struct npu_tensor *rows)
 {
 	int64_t width = (int64_t)rows->dims[1], spare = width - request->valid_width;
@@ -127,7 +127,7 @@ static void run(char **argv)
 	if (missing)
 		tensor = widen(&session, &request, &tensor, (int64_t)missing);
 	else
-		overwrite(&session, &request, &tensor);
+		fill_spare(&session, &request, &tensor);
 	npu_session_output(&session, out, &tensor);
 	npu_session_run(&session);
 	npu_session_close(&session);
