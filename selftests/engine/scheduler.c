@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The scheduler on a clock that the test moves, so that every outcome is exact. */
+
+#include "kselftest_harness.h"
+
+#include "common/random.h"
+#include "engine/fill_job.h"
+
+#define MS		1000000ULL
+#define TASK_NS		100000ULL
+#define TIMEOUT_MS	50
+#define DEADLINE_MS	2000
+
+FIXTURE(sched) {
+	struct npu_sched sched;
+	struct npu_sched_queue queues[3];
+	struct npu_worker worker;
+	u64 now;
+	u32 nr_ended;
+};
+
+static void collect(FIXTURE_DATA(sched) *self)
+{
+	struct npu_sched_job *job;
+
+	while ((job = npu_sched_pop_ended(&self->sched)))
+		((struct fill_job *)job)->place = ++self->nr_ended;
+}
+
+static struct fill_job *submit(FIXTURE_DATA(sched) *self, u32 queue, struct fill_job *f)
+{
+	npu_sched_submit(&self->sched, &self->queues[queue], &f->job, self->now);
+	collect(self);
+	return f;
+}
+
+static struct fill_job *faulty(u32 fault, u32 ms)
+{
+	struct fill_job *f = fill_job_new(3);
+
+	f->job.fault = fault;
+	f->job.fault_ms = ms;
+	return f;
+}
+
+/* Returns how many tasks ran. */
+static u32 run(FIXTURE_DATA(sched) *self, u32 most)
+{
+	u32 count = 0;
+
+	for (; count < most && npu_sched_claim(&self->sched, &self->worker, self->now); count++) {
+		npu_worker_run(&self->worker);
+		self->now += TASK_NS;
+		npu_sched_retire(&self->sched, &self->worker, self->now);
+	}
+	collect(self);
+	return count;
+}
+
+FIXTURE_SETUP(sched)
+{
+	npu_sched_init(&self->sched, NPU_ISA_GENERIC, 1);
+	for (u32 i = 0; i < 3; i++)
+		ASSERT_EQ(0, npu_sched_queue_init(&self->queues[i], 0, TIMEOUT_MS, DEADLINE_MS));
+	self->worker.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, NPU_WORKER_SCRATCH);
+}
+
+FIXTURE_TEARDOWN(sched)
+{
+}
+
+TEST_F(sched, an_empty_job_ends_without_a_worker_but_keeps_its_turn)
+{
+	struct fill_job *first = submit(self, 0, fill_job_new(0));
+	struct fill_job *real = submit(self, 0, fill_job_new(2));
+	struct fill_job *last = submit(self, 0, fill_job_new(0));
+
+	EXPECT_EQ(1, first->place);
+	EXPECT_EQ(0, last->place);
+	EXPECT_EQ(2, run(self, 9));
+	EXPECT_EQ(2, real->place);
+	EXPECT_EQ(2 * TASK_NS, real->job.busy_ns);
+	EXPECT_EQ(3, last->place);
+}
+
+TEST_F(sched, a_failure_poisons_only_its_queue_until_a_reset)
+{
+	struct fill_job *bad = submit(self, 0, faulty(NPU_FAULT_ERROR, 0));
+	struct fill_job *later = submit(self, 0, fill_job_new(1));
+	struct fill_job *other = submit(self, 1, fill_job_new(1));
+
+	EXPECT_EQ(-EBUSY, npu_sched_reset(&self->queues[1]));
+	EXPECT_EQ(1, run(self, 9));
+	EXPECT_EQ(-EIO, bad->job.result);
+	EXPECT_EQ(-ECANCELED, later->job.result);
+	EXPECT_EQ(0, bad->done + later->done);
+	EXPECT_EQ(1, other->done);
+	ASSERT_EQ(0, npu_sched_reset(&self->queues[0]));
+	later = submit(self, 0, fill_job_new(1));
+	run(self, 9);
+	EXPECT_EQ(1, later->done);
+}
+
+TEST_F(sched, an_aborted_job_stays_until_its_task_is_retired)
+{
+	struct fill_job *f = submit(self, 0, fill_job_new(5));
+
+	run(self, 2);
+	ASSERT_TRUE(npu_sched_claim(&self->sched, &self->worker, self->now));
+	npu_sched_abort(&self->sched, &self->queues[0], -ECANCELED, self->now);
+	collect(self);
+	EXPECT_EQ(0, f->place);
+	npu_sched_retire(&self->sched, &self->worker, self->now);
+	EXPECT_EQ(0, run(self, 9));
+	EXPECT_EQ(1, f->place);
+	EXPECT_EQ(-ECANCELED, f->job.result);
+	EXPECT_EQ(2, f->job.command);
+}
+
+TEST_F(sched, a_hang_ends_exactly_at_the_time_out)
+{
+	struct fill_job *f = submit(self, 0, faulty(NPU_FAULT_HANG, 0));
+
+	EXPECT_EQ(TIMEOUT_MS * MS, npu_sched_next_timer(&self->sched));
+	self->now = TIMEOUT_MS * MS - 1;
+	run(self, 9);
+	EXPECT_EQ(0, f->place);
+	self->now++;
+	run(self, 9);
+	EXPECT_EQ(-ETIMEDOUT, f->job.result);
+	EXPECT_EQ(NPU_SCHED_NEVER, npu_sched_next_timer(&self->sched));
+}
+
+TEST_F(sched, a_slow_job_outlives_the_time_out_but_not_the_deadline)
+{
+	struct fill_job *slow = submit(self, 0, fill_job_new(DEADLINE_MS * MS / TASK_NS - 1));
+	struct fill_job *endless = submit(self, 0, fill_job_new(DEADLINE_MS * MS / TASK_NS + 9));
+
+	run(self, ~0U);
+	EXPECT_EQ(0, slow->job.result);
+	EXPECT_EQ(-ETIMEDOUT, endless->job.result);
+	EXPECT_EQ(DEADLINE_MS * MS / TASK_NS, endless->done);
+}
+
+TEST_F(sched, a_delay_is_no_hang_but_obeys_the_deadline)
+{
+	struct fill_job *late = submit(self, 0, faulty(NPU_FAULT_DELAY, 10 * TIMEOUT_MS));
+	struct fill_job *never = submit(self, 1, faulty(NPU_FAULT_DELAY, ~0U));
+
+	EXPECT_EQ(0, run(self, 9));
+	self->now = npu_sched_next_timer(&self->sched);
+	EXPECT_EQ(10 * TIMEOUT_MS * MS, self->now);
+	EXPECT_EQ(3, run(self, 9));
+	EXPECT_EQ(0, late->job.result);
+	self->now = npu_sched_next_timer(&self->sched);
+	EXPECT_EQ(DEADLINE_MS * MS, self->now);
+	run(self, 9);
+	EXPECT_EQ(-ETIMEDOUT, never->job.result);
+}
+
+TEST_F(sched, a_held_job_blocks_its_queue_and_takes_the_error_of_its_release)
+{
+	struct fill_job *held = fill_job_new(1), *behind;
+
+	held->job.held = true;
+	submit(self, 0, held);
+	behind = submit(self, 0, fill_job_new(1));
+	EXPECT_EQ(0, run(self, 9));
+	npu_sched_release(&self->sched, &held->job, -ECANCELED, self->now);
+	EXPECT_EQ(0, run(self, 9));
+	EXPECT_EQ(-ECANCELED, held->job.result);
+	EXPECT_EQ(2, behind->place);
+}
+
+TEST_F(sched, a_pause_keeps_the_jobs)
+{
+	struct fill_job *f = submit(self, 0, fill_job_new(4));
+
+	run(self, 1);
+	self->sched.paused = true;
+	EXPECT_EQ(0, npu_sched_ready(&self->sched, 1));
+	EXPECT_EQ(0, run(self, 9));
+	self->sched.paused = false;
+	EXPECT_EQ(3, run(self, 9));
+	EXPECT_EQ(4, f->done);
+}
+
+TEST_F(sched, a_small_job_waits_a_slice_for_a_huge_one)
+{
+	struct fill_job *small;
+
+	submit(self, 0, fill_job_new(10000));
+	run(self, 5000);
+	small = submit(self, 1, fill_job_new(1));
+	run(self, MS / TASK_NS);
+	EXPECT_EQ(1, small->place);
+}
+
+TEST_F(sched, busy_queues_share_by_weight_and_idling_earns_nothing)
+{
+	static const u32 priorities[] = { NPU_QUEUE_LOW, NPU_QUEUE_NORMAL, NPU_QUEUE_HIGH };
+	static const long shares[] = { 200, 800, 3200 };
+	struct fill_job *jobs[3];
+
+	for (u32 i = 0; i < 3; i++)
+		ASSERT_EQ(0, npu_sched_queue_init(&self->queues[i], priorities[i], 1, DEADLINE_MS));
+	submit(self, 0, fill_job_new(3000));
+	run(self, ~0U);
+	for (u32 i = 0; i < 3; i++)
+		jobs[i] = submit(self, i, fill_job_new(4200));
+	run(self, 4200);
+	for (u32 i = 0; i < 3; i++)
+		EXPECT_GE(shares[i] / 20, labs((long)jobs[i]->done - shares[i]));
+}
+
+TEST_F(sched, every_job_ends_once_and_in_order_whatever_happens)
+{
+	struct fill_job *jobs[3000];
+	struct rng rng = { 1 };
+	u32 last[3] = {};
+
+	for (u32 i = 0; i < ARRAY_SIZE(jobs); i++) {
+		struct npu_sched_queue *queue = &self->queues[rng_range(&rng, 0, 2)];
+		u32 dice = rng_range(&rng, 0, 99);
+
+		jobs[i] = dice < 4 ? faulty(dice + 1, dice == 3) : fill_job_new(dice % 4);
+		jobs[i]->job.held = dice > 90;
+		submit(self, i % 3, jobs[i]);
+		if (i >= 7)
+			npu_sched_release(&self->sched, &jobs[i - 7]->job, 0, self->now);
+		if (dice == 50)
+			npu_sched_abort(&self->sched, queue, -ECANCELED, self->now);
+		npu_sched_reset(queue);
+		self->now += rng_range(&rng, 0, 9) * MS;
+		run(self, rng_range(&rng, 0, 6));
+	}
+	for (u32 i = 0; i < 3; i++)
+		npu_sched_abort(&self->sched, &self->queues[i], -ECANCELED, self->now);
+	collect(self);
+	ASSERT_EQ(ARRAY_SIZE(jobs), self->nr_ended);
+	EXPECT_EQ(NULL, self->sched.active);
+	for (u32 i = 0; i < ARRAY_SIZE(jobs); i++) {
+		ASSERT_LT(last[i % 3], jobs[i]->place);
+		last[i % 3] = jobs[i]->place;
+		ASSERT_TRUE(jobs[i]->job.result || jobs[i]->done == jobs[i]->program.nr_commands);
+	}
+}
+
+TEST_HARNESS_MAIN
