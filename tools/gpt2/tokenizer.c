@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/* GPT-2's byte-level byte-pair encoding. */
+
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "gpt2.h"
+
+#define END_OF_TEXT	"<|endoftext|>"
+#define NO_MERGE	UINT32_MAX
+
+/* Unicode's White_Space; PCRE2's \s has one more character. */
+#define SPACE	"\\t-\\r\\x{85}\\p{Z}"
+/* With what Unicode 15 and 16 added, which PCRE2 10.42 does not know. */
+#define LETTER	"\\p{L}" \
+	"\U00001c89-\U00001c8a\U0000a7cb-\U0000a7cd\U0000a7da-\U0000a7dc\U000105c0-\U000105f3" \
+	"\U00010d4a-\U00010d65\U00010d6f-\U00010d85\U00010ec2-\U00010ec4\U0001123f-\U00011240" \
+	"\U00011380-\U00011389\U0001138b\U0001138e\U00011390-\U000113b5\U000113b7\U000113d1" \
+	"\U000113d3\U00011bc0-\U00011be0\U00011f02\U00011f04-\U00011f10\U00011f12-\U00011f33" \
+	"\U0001342f\U00013441-\U00013446\U00013460-\U000143fa\U00016100-\U0001611d" \
+	"\U00016d40-\U00016d6c\U00018cff\U0001b132\U0001b155\U0001df25-\U0001df2a" \
+	"\U0001e030-\U0001e06d\U0001e4d0-\U0001e4eb\U0001e5d0-\U0001e5ed\U0001e5f0\U0002b739" \
+	"\U0002ebf0-\U0002ee5d\U00031350-\U000323af"
+#define NUMBER	"\\p{N}" \
+	"\U00010d40-\U00010d49\U000116d0-\U000116e3\U00011bf0-\U00011bf9\U00011f50-\U00011f59" \
+	"\U00016130-\U00016139\U00016d70-\U00016d79\U0001ccf0-\U0001ccf9\U0001d2c0-\U0001d2d3" \
+	"\U0001e4f0-\U0001e4f9\U0001e5f1-\U0001e5fa"
+
+/* Merges never cross the words that this finds. */
+static const char word_pattern[] =
+	"'(?:[stmd]|re|ve|ll)| ?[" LETTER "]+| ?[" NUMBER "]+| ?[^" SPACE LETTER NUMBER "]+|"
+	"[" SPACE "]+(?![^" SPACE "])|[" SPACE "]+";
+
+/* Printable Latin-1 stands for itself, and the other bytes take the characters from U+0100 on. */
+static void make_alphabet(struct tokenizer *t)
+{
+	for (uint32_t byte = 0, spare = 0x100; byte < 256; byte++) {
+		bool printable = (byte > ' ' && byte < 0x7f) || (byte > 0xa0 && byte != 0xad);
+		uint32_t code = printable ? byte : spare++;
+
+		t->alphabet[byte][0] = (char)(code < 0x80 ? code : 0xc0 | code >> 6);
+		t->alphabet[byte][1] = (char)(code < 0x80 ? 0 : 0x80 | (code & 0x3f));
+	}
+}
+
+static void load_vocabulary(struct tokenizer *t, const char *dir)
+{
+	const char *name;
+	json_t *id;
+
+	t->ids = load_json(dir, "vocab.json");
+	t->nr_names = json_object_size(t->ids);
+	t->names = allocate(t->nr_names, sizeof(*t->names));
+	json_object_foreach(t->ids, name, id) {
+		if (!json_is_integer(id) || (uint64_t)json_integer_value(id) >= t->nr_names)
+			errx(1, "%s/vocab.json: the id of \"%s\" is no number below %zu", dir, name,
+			     t->nr_names);
+		t->names[json_integer_value(id)] = name;
+	}
+}
+
+static void load_merges(struct tokenizer *t, const char *dir)
+{
+	char *path = path_in(dir, "merges.txt"), *buffer = NULL;
+	FILE *file = fopen(path, "r");
+	size_t room = 0;
+
+	if (!file)
+		err(1, "%s", path);
+	t->ranks = json_object();
+	for (uint32_t number = 1; getline(&buffer, &room, file) >= 0; number++) {
+		char *line = buffer + (number == 1 && !strncmp(buffer, "\xef\xbb\xbf", 3) ? 3 : 0);
+		char *space;
+
+		line[strcspn(line, "\r\n")] = '\0';
+		if (!*line || !strncmp(line, "#version", 8))
+			continue;
+		space = strchr(line, ' ');
+		if (!space || !json_object_getn(t->ids, line, space - line) ||
+		    !json_object_get(t->ids, space + 1))
+			errx(1, "%s, line %u: expected two tokens of vocab.json with a space between",
+			     path, number);
+		json_object_set_new(t->ranks, line, json_integer(number));
+	}
+	if (ferror(file))
+		err(1, "%s", path);
+	fclose(file);
+	free(buffer);
+	free(path);
+}
+
+void tokenizer_load(struct tokenizer *t, const char *dir)
+{
+	make_alphabet(t);
+	load_vocabulary(t, dir);
+	load_merges(t, dir);
+}
+
+static uint32_t id_of(const struct tokenizer *t, const char *name)
+{
+	json_t *id = json_object_get(t->ids, name);
+
+	if (!id)
+		errx(1, "vocab.json lacks the token \"%s\"", name);
+	return json_integer_value(id);
+}
+
+/* The two names with @between them, for the caller to free. */
+static char *join(const struct tokenizer *t, const uint32_t *pair, const char *between)
+{
+	char *text;
+
+	if (asprintf(&text, "%s%s%s", t->names[pair[0]], between, t->names[pair[1]]) < 0)
+		errx(1, "out of memory");
+	return text;
+}
+
+static uint32_t rank_of(const struct tokenizer *t, const uint32_t *pair)
+{
+	char *key = join(t, pair, " ");
+	json_t *rank = json_object_get(t->ranks, key);
+
+	free(key);
+	return rank ? json_integer_value(rank) : NO_MERGE;
+}
+
+/* Start from single bytes, and keep joining the neighbours that come first in merges.txt. */
+static size_t encode_word(const struct tokenizer *t, const uint8_t *word, size_t count,
+			  uint32_t *ids)
+{
+	uint32_t *ranks = allocate(count, sizeof(*ranks));
+
+	for (size_t i = 0; i < count; i++)
+		ids[i] = id_of(t, t->alphabet[word[i]]);
+	for (size_t i = 0; i + 1 < count; i++)
+		ranks[i] = rank_of(t, ids + i);
+	while (count > 1) {
+		size_t best = 0;
+		char *name;
+
+		for (size_t i = 1; i + 1 < count; i++)
+			if (ranks[i] < ranks[best])
+				best = i;
+		if (ranks[best] == NO_MERGE)
+			break;
+		name = join(t, ids + best, "");
+		count--;
+		memmove(ids + best, ids + best + 1, (count - best) * sizeof(*ids));
+		memmove(ranks + best, ranks + best + 1, (count - best) * sizeof(*ranks));
+		ids[best] = id_of(t, name);
+		free(name);
+		for (size_t i = best ? best - 1 : 0; i <= best && i + 1 < count; i++)
+			ranks[i] = rank_of(t, ids + i);
+	}
+	free(ranks);
+	return count;
+}
+
+size_t tokenizer_encode(const struct tokenizer *t, const char *text, uint32_t *ids)
+{
+	const uint8_t *bytes = (const uint8_t *)text;
+	size_t length = strlen(text), count = 0, at;
+	int error;
+	pcre2_code *regex = pcre2_compile((PCRE2_SPTR)word_pattern, PCRE2_ZERO_TERMINATED,
+					  PCRE2_UTF | PCRE2_ANCHORED, &error, &at, NULL);
+	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+
+	if (!regex || !match)
+		errx(1, "PCRE2 cannot compile the word pattern; it needs Unicode support");
+	if (length && pcre2_match(regex, bytes, length, 0, 0, match, NULL) < 0)
+		errx(1, "the prompt is not valid UTF-8, at byte %zu", pcre2_get_startchar(match));
+	for (at = 0; at < length;) {
+		size_t stop = (strstr(text + at, END_OF_TEXT) ?: text + length) - text, end;
+
+		for (; at < stop; at = end) {
+			if (pcre2_match(regex, bytes, stop, at, PCRE2_NO_UTF_CHECK, match, NULL) < 0)
+				errx(1, "cannot split the prompt into words, at byte %zu", at);
+			end = pcre2_get_ovector_pointer(match)[1];
+			count += encode_word(t, bytes + at, end - at, ids + count);
+		}
+		if (at < length) {
+			ids[count++] = id_of(t, END_OF_TEXT);
+			at += strlen(END_OF_TEXT);
+		}
+	}
+	pcre2_match_data_free(match);
+	pcre2_code_free(regex);
+	return count;
+}
+
+void tokenizer_print(const struct tokenizer *t, uint32_t id)
+{
+	const char *name = id < t->nr_names && t->names[id] ? t->names[id] : "";
+
+	/* No character of the alphabet starts at a continuation byte, so those are passed over. */
+	for (; *name; name++)
+		for (int byte = 0; byte < 256; byte++)
+			if (!strncmp(name, t->alphabet[byte], strlen(t->alphabet[byte])))
+				putchar(byte);
+}
