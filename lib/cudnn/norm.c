@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* The norm operations. cuDNN has no axis or group attribute: the small tensors' shapes tell. */
+
+#include <inttypes.h>
+
+#include "internal.h"
+
+#define FWD(name) CUDNN_ATTR_OPERATION_NORM_FWD_##name
+#define BWD(name) CUDNN_ATTR_OPERATION_NORM_BWD_##name
+
+enum role {
+	LIKE_X,
+	PARAMETER,
+	GRADIENT,
+	STATISTIC,
+	SCALAR,
+};
+
+struct norm {
+	struct recorder *recorder;
+	const struct desc *op;
+	uint32_t mode;
+	uint32_t axes;
+	uint32_t groups;
+	/* The dims that each role must have. */
+	struct npu_tensor shapes[SCALAR];
+	/* What libnpu wants of a parameter, if the caller's spans fewer dims than are reduced. */
+	struct npu_tensor spread;
+	struct npu_tensor tensors[CUDNN_MAX_ATTRIBUTES];
+	uint32_t taken;
+};
+
+static uint64_t dim_of(const struct desc *tensor, uint32_t i)
+{
+	if (i >= desc_count(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS))
+		return 1;
+	return desc_values(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS)[i].integer;
+}
+
+/* Layer and RMS: the statistics' shape says what is reduced or, without them, the scale's. */
+static int shape_by_axes(struct norm *n, const struct desc *scale, const struct desc *statistic)
+{
+	const struct npu_tensor *x = &n->shapes[LIKE_X];
+
+	for (uint32_t i = 0; i < x->rank; i++) {
+		bool reduced = x->dims[i] == 1 ||
+			       (statistic ? dim_of(statistic, i) == 1 : dim_of(scale, i) != 1);
+
+		n->axes |= (uint32_t)reduced << i;
+		n->shapes[STATISTIC].dims[i] = reduced ? 1 : x->dims[i];
+		n->spread.dims[i] = reduced ? x->dims[i] : 1;
+		n->shapes[PARAMETER].dims[i] = dim_of(scale, i) == 1 ? 1 : n->spread.dims[i];
+	}
+	return n->axes ? 0 : front_fail(-EINVAL, "the scale's and statistics' dims reduce no axis");
+}
+
+static int shape_by_channels(struct norm *n, const struct desc *statistic)
+{
+	const struct npu_tensor *x = &n->shapes[LIKE_X];
+
+	for (uint32_t i = 0; i < x->rank; i++) {
+		n->shapes[PARAMETER].dims[i] = i == 1 ? x->dims[i] : 1;
+		n->shapes[STATISTIC].dims[i] =
+			i == 1 || (!i && n->mode != NPU_NORM_BATCH) ? x->dims[i] : 1;
+	}
+	n->spread = n->shapes[PARAMETER];
+	if (n->mode != NPU_NORM_GROUP)
+		return 0;
+	if (!statistic)
+		return front_fail(-EINVAL,
+				  "group norm needs MEAN_DESC and INV_VARIANCE_DESC as {N,G,1,1}: nothing else gives G");
+	n->groups = dim_of(statistic, 1);
+	n->shapes[STATISTIC].dims[1] = n->groups;
+	return 0;
+}
+
+/* @names: the mode, x, the scale, the inverse variance. */
+static int begin(struct norm *n, const cudnnBackendAttributeName_t names[4])
+{
+	static const uint32_t modes[] = {
+		[CUDNN_LAYER_NORM] = NPU_NORM_LAYER, [CUDNN_INSTANCE_NORM] = NPU_NORM_INSTANCE,
+		[CUDNN_BATCH_NORM] = NPU_NORM_BATCH, [CUDNN_GROUP_NORM] = NPU_NORM_GROUP,
+		[CUDNN_RMS_NORM] = NPU_NORM_RMS,
+	};
+	const struct desc *x = desc_child(n->op, names[1]), *statistic = desc_child(n->op, names[3]);
+	int64_t mode = desc_integer(n->op, names[0]);
+	int ret;
+
+	if ((uint64_t)mode >= ARRAY_SIZE(modes))
+		return front_fail(mode == CUDNN_ADA_LAYER_NORM ? -EOPNOTSUPP : -EINVAL,
+				  "%s is %" PRId64 "; expected layer, instance, batch, group or RMS",
+				  desc_name(n->op, names[0]), mode);
+	n->mode = modes[mode];
+	n->spread.rank = desc_count(x, CUDNN_ATTR_TENSOR_DIMENSIONS);
+	for (uint32_t i = 0; i < n->spread.rank; i++)
+		n->spread.dims[i] = dim_of(x, i);
+	for (uint32_t role = 0; role < SCALAR; role++)
+		n->shapes[role] = n->spread;
+	if (n->mode == NPU_NORM_LAYER || n->mode == NPU_NORM_RMS)
+		ret = shape_by_axes(n, desc_child(n->op, names[2]), statistic);
+	else
+		ret = shape_by_channels(n, statistic);
+	n->shapes[GRADIENT] = n->shapes[PARAMETER];
+	return ret;
+}
+
+static int take(struct norm *n, cudnnBackendAttributeName_t name, enum role role,
+		const struct npu_tensor **field)
+{
+	struct npu_tensor *t = &n->tensors[n->taken++];
+	int ret = tensor_take(n->recorder, n->op, name, role == SCALAR, t, field);
+
+	if (ret || !*field || role == SCALAR)
+		return ret;
+	ret = tensor_check_dims(n->op, name, t, &n->shapes[role]);
+	for (uint32_t i = 0; !ret && (role == PARAMETER || role == GRADIENT) && i < t->rank; i++) {
+		if (t->dims[i] == n->spread.dims[i])
+			continue;
+		if (role == GRADIENT || t->storage == NPU_STORAGE_VIRTUAL)
+			return front_fail(-EOPNOTSUPP, "%s must span every reduced axis here",
+					  desc_name(n->op, name));
+		/* Its stride there is 0. */
+		t->dims[i] = n->spread.dims[i];
+		t->flags |= NPU_TENSOR_VIEW;
+	}
+	return ret;
+}
+
+static int need(struct norm *n, cudnnBackendAttributeName_t name, bool needed, const char *when)
+{
+	if (!needed || desc_child(n->op, name))
+		return 0;
+	return front_fail(-EINVAL, "%s is required %s, and was not set", desc_name(n->op, name), when);
+}
+
+/* Ignoring an output would leave the caller with stale values. */
+static int forbid(struct norm *n, cudnnBackendAttributeName_t name, bool forbidden)
+{
+	if (!forbidden || !desc_child(n->op, name))
+		return 0;
+	return front_fail(-EOPNOTSUPP, "%s has no meaning in this mode; expected it unset",
+			  desc_name(n->op, name));
+}
+
+bool norm_forward_writes(const struct desc *op, cudnnBackendAttributeName_t name)
+{
+	return name == FWD(YDESC) || desc_integer(op, FWD(PHASE)) == CUDNN_NORM_FWD_TRAINING;
+}
+
+static int take_running(struct norm *n, struct npu_norm *op)
+{
+	int64_t given = 0;
+	int ret = 0;
+
+	for (int name = FWD(EXP_AVG_FACTOR_DESC); name <= FWD(OUTPUT_RUNNING_VAR_DESC); name++)
+		given += desc_count(n->op, name);
+	for (int name = FWD(EXP_AVG_FACTOR_DESC); name <= FWD(OUTPUT_RUNNING_VAR_DESC); name++)
+		ret = ret ?: forbid(n, name, n->mode != NPU_NORM_BATCH) ?:
+		      need(n, name, given, "with any other running statistic");
+	return ret ?: take(n, FWD(EXP_AVG_FACTOR_DESC), SCALAR, &op->factor_tensor) ?:
+	       take(n, FWD(INPUT_RUNNING_MEAN_DESC), STATISTIC, &op->running_mean) ?:
+	       take(n, FWD(INPUT_RUNNING_VAR_DESC), STATISTIC, &op->running_var) ?:
+	       take(n, FWD(OUTPUT_RUNNING_MEAN_DESC), STATISTIC, &op->running_mean_out) ?:
+	       take(n, FWD(OUTPUT_RUNNING_VAR_DESC), STATISTIC, &op->running_var_out);
+}
+
+int norm_record_forward(struct recorder *recorder, const struct desc *desc)
+{
+	static const cudnnBackendAttributeName_t names[] = { FWD(MODE), FWD(XDESC), FWD(SCALE_DESC),
+							     FWD(INV_VARIANCE_DESC) };
+	struct norm n = { .recorder = recorder, .op = desc };
+	struct npu_norm op = { .size = sizeof(op) };
+	int64_t phase = desc_integer(desc, FWD(PHASE));
+	bool training = phase == CUDNN_NORM_FWD_TRAINING, given;
+	int ret = begin(&n, names);
+
+	if (!ret && !training && phase != CUDNN_NORM_FWD_INFERENCE)
+		ret = front_fail(-EINVAL, "%s is %" PRId64 "; expected inference or training",
+				 desc_name(desc, FWD(PHASE)), phase);
+	given = n.mode == NPU_NORM_BATCH && !training;
+	ret = ret ?: need(&n, FWD(BIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
+	      need(&n, FWD(EPSILON_DESC), !given, "except for batch inference") ?:
+	      need(&n, FWD(MEAN_DESC), given, "as an input of batch inference") ?:
+	      need(&n, FWD(INV_VARIANCE_DESC), given, "as an input of batch inference") ?:
+	      forbid(&n, FWD(MEAN_DESC), training && n.mode == NPU_NORM_RMS) ?:
+	      take(&n, FWD(XDESC), LIKE_X, &op.x) ?: take(&n, FWD(YDESC), LIKE_X, &op.y) ?:
+	      take(&n, FWD(SCALE_DESC), PARAMETER, &op.scale) ?:
+	      take(&n, FWD(BIAS_DESC), PARAMETER, &op.bias);
+	/* What inference does not use is ignored, since callers set it all the same. */
+	if (!ret && !given)
+		ret = take(&n, FWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor);
+	if (!ret && (training || given))
+		ret = take(&n, FWD(MEAN_DESC), STATISTIC, &op.mean) ?:
+		      take(&n, FWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std);
+	if (!ret && training)
+		ret = take_running(&n, &op);
+	op.mode = n.mode;
+	op.axes = n.axes;
+	op.groups = n.groups;
+	op.flags = training ? NPU_NORM_TRAINING : 0;
+	return ret ?: front_check(npu_cmdbuf_norm(recorder->cmdbuf, &op));
+}
+
+int norm_record_backward(struct recorder *recorder, const struct desc *desc)
+{
+	static const cudnnBackendAttributeName_t names[] = { BWD(MODE), BWD(XDESC), BWD(SCALE_DESC),
+							     BWD(INV_VARIANCE_DESC) };
+	struct norm n = { .recorder = recorder, .op = desc };
+	struct npu_norm_backward op = { .size = sizeof(op) };
+	bool saved = desc_child(desc, BWD(INV_VARIANCE_DESC));
+	int ret = begin(&n, names) ?:
+		  need(&n, BWD(DBIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
+		  need(&n, BWD(EPSILON_DESC), !saved, "without the saved statistics") ?:
+		  need(&n, BWD(MEAN_DESC), saved && n.mode != NPU_NORM_RMS, "with INV_VARIANCE_DESC") ?:
+		  take(&n, BWD(XDESC), LIKE_X, &op.x) ?: take(&n, BWD(DYDESC), LIKE_X, &op.dy) ?:
+		  take(&n, BWD(DXDESC), LIKE_X, &op.dx) ?:
+		  take(&n, BWD(SCALE_DESC), PARAMETER, &op.scale) ?:
+		  take(&n, BWD(DSCALE_DESC), GRADIENT, &op.dscale) ?:
+		  take(&n, BWD(DBIAS_DESC), GRADIENT, &op.dbias) ?:
+		  (saved ? take(&n, BWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std) :
+			   take(&n, BWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor));
+
+	if (!ret && saved && n.mode != NPU_NORM_RMS)
+		ret = take(&n, BWD(MEAN_DESC), STATISTIC, &op.mean);
+	op.mode = n.mode;
+	op.axes = n.axes;
+	op.groups = n.groups;
+	return ret ?: front_check(npu_cmdbuf_norm_backward(recorder->cmdbuf, &op));
+}

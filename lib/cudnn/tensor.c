@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/* Tensor descriptors, and how they become libnpu's tensors. */
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "internal.h"
+
+static uint32_t dtype_of(int64_t type)
+{
+	switch (type) {
+	case CUDNN_DATA_FLOAT:
+		return NPU_F32;
+	case CUDNN_DATA_DOUBLE:
+		return NPU_F64;
+	case CUDNN_DATA_HALF:
+		return NPU_F16;
+	case CUDNN_DATA_BFLOAT16:
+		return NPU_BF16;
+	default:
+		return 0;
+	}
+}
+
+/* A double can only be a scalar, which its operation checks. */
+static int check_type(const struct desc *desc, cudnnBackendAttributeName_t name, bool may_be_double)
+{
+	int64_t type = desc_integer(desc, name);
+
+	if (type < 0 || type > CUDNN_DATA_FAST_FLOAT_FOR_FP8)
+		return front_fail(-EINVAL, "%s is %" PRId64 ", which is no cudnnDataType_t",
+				  desc_name(desc, name), type);
+	if (!dtype_of(type) || (type == CUDNN_DATA_DOUBLE && !may_be_double))
+		return front_fail(-EOPNOTSUPP, "%s is %" PRId64 "; expected FLOAT, HALF or BFLOAT16",
+				  desc_name(desc, name), type);
+	return 0;
+}
+
+int tensor_check_compute_type(const struct desc *desc, cudnnBackendAttributeName_t name)
+{
+	return check_type(desc, name, false);
+}
+
+static int check_at_least(const struct desc *desc, cudnnBackendAttributeName_t name, int64_t least)
+{
+	const union value *values = desc_values(desc, name);
+
+	for (int64_t i = 0; i < desc_count(desc, name); i++)
+		if (values[i].integer < least)
+			return front_fail(-EINVAL, "%s has %" PRId64 "; expected %" PRId64 " or more",
+					  desc_name(desc, name), values[i].integer, least);
+	return 0;
+}
+
+static struct npu_tensor describe(const struct desc *desc)
+{
+	struct npu_tensor t = {
+		.size = sizeof(t),
+		.flags = NPU_TENSOR_STRIDED,
+		.dtype = dtype_of(desc_integer(desc, CUDNN_ATTR_TENSOR_DATA_TYPE)),
+		.storage = NPU_STORAGE_BOUND,
+		.rank = desc_count(desc, CUDNN_ATTR_TENSOR_DIMENSIONS),
+		.id = desc_integer(desc, CUDNN_ATTR_TENSOR_UNIQUE_ID),
+	};
+
+	for (uint32_t i = 0; i < t.rank; i++) {
+		t.dims[i] = desc_values(desc, CUDNN_ATTR_TENSOR_DIMENSIONS)[i].integer;
+		/* Callers put anything on a dim of 1, and not the same each time. */
+		if (t.dims[i] > 1)
+			t.strides[i] = desc_values(desc, CUDNN_ATTR_TENSOR_STRIDES)[i].integer;
+	}
+	if (desc_integer(desc, CUDNN_ATTR_TENSOR_IS_VIRTUAL))
+		t.storage = NPU_STORAGE_VIRTUAL;
+	return t;
+}
+
+int tensor_finalize(struct desc *desc)
+{
+	int64_t rank = desc_count(desc, CUDNN_ATTR_TENSOR_DIMENSIONS);
+	struct npu_tensor t;
+	uint64_t bytes;
+	int ret = check_type(desc, CUDNN_ATTR_TENSOR_DATA_TYPE, true) ?:
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_DIMENSIONS, 1) ?:
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_STRIDES, 0) ?:
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 1) ?:
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) ?:
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_UNIQUE_ID, 0);
+
+	if (ret)
+		return ret;
+	if (rank > CUDNN_DIM_MAX || rank != desc_count(desc, CUDNN_ATTR_TENSOR_STRIDES))
+		return front_fail(-EINVAL,
+				  "CUDNN_ATTR_TENSOR_DIMENSIONS has %" PRId64 " values; expected at most 8, and as many as CUDNN_ATTR_TENSOR_STRIDES",
+				  rank);
+	if (desc_integer(desc, CUDNN_ATTR_TENSOR_VECTOR_COUNT) > 1 ||
+	    desc_integer(desc, CUDNN_ATTR_TENSOR_REORDERING_MODE))
+		return front_fail(-EOPNOTSUPP,
+				  "expected CUDNN_ATTR_TENSOR_VECTOR_COUNT 1 and no CUDNN_ATTR_TENSOR_REORDERING_MODE");
+	t = describe(desc);
+	if (t.storage == NPU_STORAGE_VIRTUAL && desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE))
+		return front_fail(-EINVAL,
+				  "CUDNN_ATTR_TENSOR_IS_BY_VALUE excludes CUDNN_ATTR_TENSOR_IS_VIRTUAL");
+	ret = npu_tensor_bytes(&t, &bytes);
+	if (ret)
+		return front_fail(ret, "CUDNN_ATTR_TENSOR_DIMENSIONS: %s", npu_error_message());
+	if (desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE) && bytes > npu_dtype_size(t.dtype))
+		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_IS_BY_VALUE needs a single element");
+	return 0;
+}
+
+static void add_operand(struct program *program, const struct desc *desc,
+			const struct npu_tensor *t, bool scalar)
+{
+	struct operand *operand = program->operands;
+
+	while (operand < program->operands + program->nr_operands && operand->id != (int64_t)t->id)
+		operand++;
+	if (operand == program->operands + program->nr_operands)
+		program->nr_operands++;
+	operand->id = (int64_t)t->id;
+	operand->alignment = desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT);
+	operand->by_value |= scalar || desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
+	npu_tensor_bytes(t, &operand->bytes);
+}
+
+int tensor_take(struct recorder *recorder, const struct desc *op, cudnnBackendAttributeName_t name,
+		bool scalar, struct npu_tensor *tensor, const struct npu_tensor **field)
+{
+	const struct desc *desc = desc_child(op, name);
+
+	if (!desc)
+		return 0;
+	*tensor = describe(desc);
+	*field = tensor;
+	for (uint32_t i = 0; scalar && i < tensor->rank; i++)
+		if (tensor->dims[i] != 1)
+			return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH,
+					  "%s: expected every dim to be 1", desc_name(op, name));
+	if (!scalar && tensor->dtype == NPU_F64)
+		return front_fail(-EOPNOTSUPP, "%s is DOUBLE; expected FLOAT, HALF or BFLOAT16",
+				  desc_name(op, name));
+	if (tensor->storage == NPU_STORAGE_VIRTUAL)
+		tensor->flags = 0;
+	else if (recorder->program)
+		add_operand(recorder->program, desc, tensor, scalar);
+	return 0;
+}
+
+int tensor_check_dims(const struct desc *op, cudnnBackendAttributeName_t name,
+		      const struct npu_tensor *tensor, const struct npu_tensor *wanted)
+{
+	char texts[2][NPU_MAX_RANK * 21 + 1];
+
+	if (!tensor || (tensor->rank == wanted->rank &&
+			!memcmp(tensor->dims, wanted->dims, wanted->rank * sizeof(*wanted->dims))))
+		return 0;
+	for (uint32_t which = 0; which < 2; which++) {
+		const struct npu_tensor *t = which ? wanted : tensor;
+		char *at = texts[which];
+
+		for (uint32_t i = 0; i < t->rank; i++)
+			at += sprintf(at, "%s%" PRIu64, i ? "," : "", t->dims[i]);
+	}
+	return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH, "%s is {%s}; expected {%s}",
+			  desc_name(op, name), texts[0], texts[1]);
+}

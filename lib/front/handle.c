@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "front.h"
+
+struct handle {
+	uintptr_t number;
+	enum front_kind kind;
+	void *object;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *entries;
+/* Clear of the small numbers that APIs give a meaning to. */
+static uintptr_t last_number = 0x1000;
+
+static int compare(const void *a, const void *b)
+{
+	const struct handle *x = a, *y = b;
+
+	return (x->number > y->number) - (x->number < y->number);
+}
+
+int front_handle_add(enum front_kind kind, void *object, void **handle)
+{
+	struct handle *entry = object ? malloc(sizeof(*entry)) : NULL;
+	bool added = false;
+
+	if (entry) {
+		pthread_mutex_lock(&lock);
+		last_number += 8;
+		*entry = (struct handle){ last_number, kind, object };
+		added = tsearch(entry, &entries, compare);
+		pthread_mutex_unlock(&lock);
+	}
+	if (!added) {
+		free(entry);
+		return front_fail(-ENOMEM, "out of host memory");
+	}
+	*handle = (void *)entry->number;
+	return 0;
+}
+
+static void *look_up(enum front_kind kind, const void *handle, bool take)
+{
+	struct handle key = { .number = (uintptr_t)handle }, **node, *entry;
+	void *object = NULL;
+
+	pthread_mutex_lock(&lock);
+	node = tfind(&key, &entries, compare);
+	entry = node ? *node : NULL;
+	if (entry && entry->kind == kind) {
+		object = entry->object;
+		if (take) {
+			tdelete(&key, &entries, compare);
+			free(entry);
+		}
+	}
+	pthread_mutex_unlock(&lock);
+	return object;
+}
+
+void *front_handle_find(enum front_kind kind, const void *handle)
+{
+	return look_up(kind, handle, false);
+}
+
+void *front_handle_take(enum front_kind kind, const void *handle)
+{
+	return look_up(kind, handle, true);
+}
