@@ -15,6 +15,7 @@ completiondir = $(datadir)/bash-completion/completions
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
@@ -44,6 +45,14 @@ suite_debug_vm =
 # By check-fuzz alone, in a build with --enable-fuzzing:
 fuzz_targets =
 
+if !HAVE_KERNEL
+no_guest = --no-guest="configure found no kernel headers with DRM_ACCEL"
+else
+if !HAVE_QEMU
+no_guest = --no-guest="configure found no qemu-system-x86_64"
+endif
+endif
+
 # The fragments' own targets: those that Automake's rules should call, and other phony ones.
 all_hooks =
 clean_hooks =
@@ -54,6 +63,7 @@ phony_targets =
 include lib/engine/Makefile.inc
 include lib/pool/Makefile.inc
 include lib/npu/Makefile.inc
+include lib/front/Makefile.inc
 include lib/acl/Makefile.inc
 include lib/cudnn/Makefile.inc
 include driver/Makefile.inc
@@ -61,6 +71,7 @@ include tools/npu/Makefile.inc
 include tools/vm/Makefile.inc
 include tools/vhost-user/Makefile.inc
 include tools/gpt2/Makefile.inc
+include tools/examples/Makefile.inc
 include tools/bench/Makefile.inc
 include selftests/Makefile.inc
 

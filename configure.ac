@@ -52,6 +52,21 @@ PKG_CHECK_MODULES([OPENBLAS], [openblas], [have_openblas=yes], [have_openblas=no
 NPU_OPTIONAL([HAVE_OPENBLAS], [test $have_openblas = yes],
 	     [the benchmark's OpenBLAS peer], [libopenblas-dev])
 
+AC_ARG_WITH([onednn], [AS_HELP_STRING([--with-onednn=PREFIX], [oneDNN, for the benchmark])])
+AS_CASE([$with_onednn], [no|yes|""], [ONEDNN_LIBS=-ldnnl], [
+	ONEDNN_CFLAGS="-isystem $with_onednn/include"
+	ONEDNN_LIBS="-L$with_onednn/lib -Wl,-rpath,$with_onednn/lib -ldnnl"
+])
+AC_SUBST([ONEDNN_CFLAGS])
+AC_SUBST([ONEDNN_LIBS])
+saved_cppflags=$CPPFLAGS
+CPPFLAGS="$CPPFLAGS $ONEDNN_CFLAGS"
+AS_IF([test "$with_onednn" != no],
+      [AC_CHECK_DECL([dnnl_rms_norm], [have_onednn=yes], [], [#include <dnnl.h>])])
+CPPFLAGS=$saved_cppflags
+NPU_OPTIONAL([HAVE_ONEDNN], [test "$have_onednn" = yes], [the benchmark's oneDNN peer],
+	     [a oneDNN 3 with RMS norm, such as conda-forge's, and pass --with-onednn])
+
 # The running kernel may be unable to load modules, so take the newest that has accel support.
 AC_ARG_WITH([kernel], [AS_HELP_STRING([--with-kernel=DIR], [kernel headers for npu.ko])])
 AC_MSG_CHECKING([for kernel headers with DRM_ACCEL])

@@ -39,14 +39,6 @@ include selftests/acl/Makefile.inc
 include selftests/cudnn/Makefile.inc
 include selftests/fuzz/Makefile.inc
 
-if !HAVE_KERNEL
-no_guest = --no-guest="configure found no kernel headers with DRM_ACCEL"
-else
-if !HAVE_QEMU
-no_guest = --no-guest="configure found no qemu-system-x86_64"
-endif
-endif
-
 # RUN passes options to the runner: make check RUN='--where embedded --only matmul'
 run_suites = $(srcdir)/selftests/run $(no_guest) $(RUN)
 

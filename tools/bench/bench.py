@@ -1,0 +1,154 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Measure libnpu against its peers and the machine's limits. Run it through `make bench`."""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import signal
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from targets import Row, Side, groups
+
+UNSUPPORTED = 3
+HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+class Process:
+    """A side, stopped outside its turn so that none of its threads spins in another's."""
+
+    def __init__(self, side: Side, command: list[str]) -> None:
+        self.side = side
+        self.seconds: list[float] = []
+        self.checksum = ""
+        self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                      text=True, bufsize=1)
+
+    def signal(self, number: int) -> None:
+        # An idle guest sleeps by itself, and its driver would take a stop for a dead device.
+        if not self.side.guest:
+            self.child.send_signal(number)
+
+    def answer(self) -> list[str]:
+        assert self.child.stdout
+        words: list[str] = self.child.stdout.readline().split()
+        if not words and self.child.wait() != UNSUPPORTED:
+            sys.exit(f"bench: {self.side.label} failed on: {self.side.work}")
+        self.signal(signal.SIGSTOP)
+        return words
+
+    def take_turn(self) -> None:
+        self.signal(signal.SIGCONT)
+        print(file=self.child.stdin)
+        seconds, *checksum = self.answer()
+        self.seconds.append(float(seconds) / self.side.units)
+        self.checksum = "".join(checksum)
+
+    def close(self) -> None:
+        self.signal(signal.SIGCONT)
+        self.child.communicate()
+
+
+def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
+    """None if that side is not available here."""
+    if side.program == "gpt2":
+        model, python = os.environ.get("NPU_GPT2_MODEL"), os.environ.get("NPU_REFERENCE_PYTHON")
+        if not model or not python:
+            return None
+        return [python, os.path.join(HERE, "gpt2_side.py"),
+                "torch" if side.work == "torch" else "bin/npu-gpt2", model]
+    path = os.path.abspath(f"tools/bench/side-{side.program}")
+    if not os.path.exists(path) or (side.guest and args.no_guest):
+        return None
+    guest = ["bin/npu-vm", "--backend", side.guest, "--cpus", "2", "--"] if side.guest else []
+    return [*guest, path, *side.work.split()]
+
+
+def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]]:
+    with contextlib.ExitStack() as stack:
+        processes = []
+        for side in dict.fromkeys(s for row in rows for s in (row.ours, *row.others)):
+            if command := command_of(side, args):
+                process = stack.enter_context(contextlib.closing(Process(side, command)))
+                if process.answer():
+                    processes.append(process)
+        for number in range(args.rounds):
+            for process in processes[::-1 if number % 2 else 1]:
+                process.take_turn()
+        if len({process.checksum for process in processes}) > 1:
+            sys.exit(f"bench: the sides of \"{rows[0].name}\" gave different results")
+        return {process.side: process.seconds for process in processes}
+
+
+def summary(side: Side, seconds: list[float]) -> dict[str, Any]:
+    middle = statistics.median(seconds)
+    low, _, high = statistics.quantiles(seconds, method="inclusive")
+    return {"label": side.label, "seconds": middle, "spread": (high - low) / middle}
+
+
+def results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    for group in groups():
+        rows = [row for row in group if re.search(args.only, row.name)]
+        times = measure(rows, args)
+        for row in rows:
+            others = sorted((summary(side, times[side]) for side in row.others if side in times),
+                            key=lambda other: float(other["seconds"]))
+            result: dict[str, Any] = {"name": row.name, "target": row.target, "others": others}
+            if row.ours in times and others:
+                result["ours"] = summary(row.ours, times[row.ours])
+                ours, best = result["ours"]["seconds"], others[0]["seconds"]
+                result["excess" if row.excess else "ratio"] = \
+                    ours - best if row.excess else best / ours
+                if row.target:
+                    result["met"] = ours - best <= row.target if row.excess else \
+                        best / ours >= row.target
+            yield result
+
+
+def duration(side: dict[str, Any]) -> str:
+    seconds = side["seconds"]
+    time = f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+    return f"{time} ±{side['spread'] / 2:.0%}"
+
+
+def table_line(result: dict[str, Any]) -> str:
+    if "ours" not in result:
+        return f"| {result['name']} | not measured: a side is missing | | | |"
+    other, target = result["others"][0], result["target"]
+    if "excess" in result:
+        got, wanted = f"{result['excess'] * 1e6:+.2f} µs", f"+{target * 1e6:g} µs"
+    else:
+        got, wanted = f"{result['ratio']:.2f}×", f"{target:g}×" if target else "none"
+    return (f"| {result['name']} | {duration(result['ours'])} | {other['label']}: "
+            f"{duration(other)} | {got} | {wanted}{'' if result.get('met', 1) else ', missed'} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", metavar="REGEX", help="the rows that match")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--no-guest", metavar="REASON", help="leave out what runs in a guest")
+    args = parser.parse_args()
+    if args.rounds < 2 or args.threads < 1:
+        parser.error("it takes at least 2 rounds and 1 thread")
+    for name in ["NPU_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"]:
+        os.environ[name] = str(args.threads)
+    os.environ["NPU_DEVICE"] = "embedded"
+    if args.json:
+        print(json.dumps({"threads": args.threads, "rows": list(results(args))}, indent=1))
+        return
+    print("| Work | Ours | Fastest other | Speed | Target |\n|---|---|---|---|---|")
+    for result in results(args):
+        print(table_line(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()
