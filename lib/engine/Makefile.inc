@@ -30,20 +30,26 @@ engine_vec_sources += lib/engine/elementwise_vec.c lib/engine/func_exp.h lib/eng
 
 # The same bits everywhere need -ffp-contract=off.
 engine_cflags = $(AM_CFLAGS) -fno-strict-aliasing -ffp-contract=off -fno-math-errno
+# The static library takes the same position-independent objects as the shared one.
+compile_once = --tag=disable-static
 
 noinst_LTLIBRARIES += lib/engine/libengine.la lib/engine/libgeneric.la
 lib_engine_libengine_la_SOURCES = $(engine_sources)
+lib_engine_libengine_la_LIBTOOLFLAGS = $(compile_once)
 lib_engine_libengine_la_CFLAGS = $(engine_cflags)
 lib_engine_libengine_la_LIBADD = lib/engine/libgeneric.la
 lib_engine_libgeneric_la_SOURCES = $(engine_vec_sources)
+lib_engine_libgeneric_la_LIBTOOLFLAGS = $(compile_once)
 lib_engine_libgeneric_la_CFLAGS = $(engine_cflags)
 
 if X86_64
 noinst_LTLIBRARIES += lib/engine/libavx2.la lib/engine/libavx512.la
 lib_engine_libengine_la_LIBADD += lib/engine/libavx2.la lib/engine/libavx512.la
 lib_engine_libavx2_la_SOURCES = $(engine_vec_sources)
+lib_engine_libavx2_la_LIBTOOLFLAGS = $(compile_once)
 lib_engine_libavx2_la_CFLAGS = $(engine_cflags) -DNPU_VEC_AVX2 -mavx2 -mfma -mf16c
 lib_engine_libavx512_la_SOURCES = $(engine_vec_sources)
+lib_engine_libavx512_la_LIBTOOLFLAGS = $(compile_once)
 lib_engine_libavx512_la_CFLAGS = $(engine_cflags) -DNPU_VEC_AVX512 -mfma -mf16c \
 	-mavx512f -mavx512bw -mavx512dq -mavx512vl
 endif
@@ -52,5 +58,6 @@ if ARM64
 noinst_LTLIBRARIES += lib/engine/libneon.la
 lib_engine_libengine_la_LIBADD += lib/engine/libneon.la
 lib_engine_libneon_la_SOURCES = $(engine_vec_sources)
+lib_engine_libneon_la_LIBTOOLFLAGS = $(compile_once)
 lib_engine_libneon_la_CFLAGS = $(engine_cflags) -DNPU_VEC_NEON
 endif
