@@ -2,6 +2,7 @@
 lib_LTLIBRARIES += lib/npu/libnpu.la
 npuinclude_HEADERS += lib/npu/npu.h
 pkgconfig_DATA += lib/npu/libnpu.pc
+dist_man_MANS += lib/npu/libnpu.3
 EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in
 CLEANFILES += lib/npu/libnpu.pc
 

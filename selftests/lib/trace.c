@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+#include <sys/mman.h>
+
+#include "fixture.h"
+
+static int count(const char *text, const char *part)
+{
+	int found = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		found++;
+	return found;
+}
+
+TEST(the_trace_is_complete_while_the_device_is_still_open)
+{
+	static char text[1 << 16];
+	int fd = memfd_create("trace", 0);
+	struct npu_device *device;
+	struct npu_stream *stream;
+	ssize_t size;
+
+	snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
+	setenv("NPU_TRACE", text, 1);
+	setenv("NPU_FAULT", "error@51", 1);
+	ASSERT_OK(npu_device_open(NULL, &device));
+	ASSERT_OK(npu_stream_create(device, 0, &stream));
+	for (int i = 0; i < 52; i++)
+		ASSERT_OK(submit_fill(device, stream, F32(.storage = NPU_STORAGE_VIRTUAL), i));
+	EXPECT_REFUSED(EIO, "job 51 of stream 1 failed at command 0", npu_stream_sync(stream));
+
+	size = pread(fd, text, sizeof(text) - 1, 0);
+	ASSERT_LT(8, size);
+	EXPECT_STREQ("}\n]}\n", text + size - 5);
+	EXPECT_EQ(count(text, "{"), count(text, "}"));
+	EXPECT_EQ(1, count(text, "\"stream 1\""));
+	EXPECT_EQ(50, count(text, "\"name\":\"fill\""));
+	EXPECT_EQ(101, count(text, "},\n{"));
+	npu_stream_release(stream);
+	npu_device_release(device);
+}
+
+TEST_HARNESS_MAIN
