@@ -190,7 +190,9 @@ static void store_groups(const struct task *task, u32 role, const float *from)
 
 static struct stage *stage_of(struct task *task, u32 role)
 {
-	return &task->stages[role < NPU_NORM_CENTRE ? role : role - NPU_NORM_CENTRE + NR_STAGES - 3];
+	if (role >= NPU_NORM_CENTRE)
+		role -= NPU_NORM_NR_ROLES - NR_STAGES;
+	return &task->stages[role];
 }
 
 static bool is_dense(const struct task *task, u32 role, u32 dtype)
@@ -638,10 +640,10 @@ static void run_sum_part(struct task *task, u64 number)
 	struct npu_norm_sums *sums = &task->scratch->slots[number];
 	u64 slots = task->sweep->nr_slots, tile = number / slots;
 	/* The statistics' step only borrows the groups, for its centres. */
-	struct npu_norm_groups *groups =
-		phase->step == NPU_NORM_STATISTICS ? &task->own_groups : &task->scratch->groups[tile];
+	bool borrows = phase->step == NPU_NORM_STATISTICS;
 
-	if (!enter_tile(task, phase->first_tile + tile, groups))
+	if (!enter_tile(task, phase->first_tile + tile,
+			borrows ? &task->own_groups : &task->scratch->groups[tile]))
 		return;
 	if (!phase->wave)
 		clear_sums(task, sums);

@@ -158,7 +158,8 @@ TEST_F(norm, running_variance_is_unbiased)
 TEST_F(norm, one_value_a_channel_has_no_running_variance)
 {
 	struct rig *rig = &self->rig;
-	struct npu_norm op = running_norm_of(rig, filled(rig, NPU_F32, DIMS(1, 1, 1, 1), VALUES(5)));
+	struct npu_norm op =
+		running_norm_of(rig, filled(rig, NPU_F32, DIMS(1, 1, 1, 1), VALUES(5)));
 
 	EXPECT_REFUSED(EINVAL, "one value", npu_cmdbuf_norm(rig->cmdbuf, &op));
 	ASSERT_OK(rig_run(rig));
@@ -198,7 +199,8 @@ TEST_F(norm, nan_and_infinity_stay_in_their_group)
 TEST_F(norm, input_may_repeat_by_stride_zero)
 {
 	struct rig *rig = &self->rig;
-	struct npu_tensor *x = rig_tensor_at(rig, NPU_F16, DIMS(2, 2, 3), (uint64_t[]){ 0, 1, 0 }, 0);
+	const uint64_t strides[] = { 0, 1, 0 };
+	struct npu_tensor *x = rig_tensor_at(rig, NPU_F16, DIMS(2, 2, 3), strides, 0);
 	struct npu_norm op = norm_of(rig, NPU_NORM_LAYER, x);
 
 	tensor_set(x, 0, 4);

@@ -217,7 +217,8 @@ TEST(parameters_may_have_any_axes)
 		for (u64 i = 0; i < count; i++) {
 			double h = (memory[X][i] - value(&norm.mean, &norm.x, i)) *
 				   value(&norm.inv_std, &norm.x, i);
-			double y = h * value(&norm.scale, &norm.x, i) + value(&norm.bias, &norm.x, i);
+			double y = h * value(&norm.scale, &norm.x, i) +
+				   value(&norm.bias, &norm.x, i);
 
 			ASSERT_TRUE(fabs(memory[OUT][i] - y) < 1e-4) TH_LOG("round %u", round);
 			sums[0][place(&back.dbias, &norm.x, i)] += memory[DY][i];
