@@ -78,8 +78,8 @@ NPU_INLINE void store_some(u32 dtype, u8 *to, vf v, u64 count)
 #define stream_floats(to, v)	_mm256_stream_ps((void *)(to), v)
 #define stream_halves(to, h)	_mm_stream_si128((void *)(to), (__m128i)(h))
 #else
-#define stream_floats		vf_store
-#define stream_halves		vh_store
+#define stream_floats(to, v)	__builtin_memcpy(to, &(v), sizeof(vf))
+#define stream_halves(to, h)	__builtin_memcpy(to, &(h), sizeof(vh))
 #endif
 
 /* Less than a vector, in pieces of constant size. */
