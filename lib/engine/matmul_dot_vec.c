@@ -35,32 +35,27 @@ NPU_INLINE void add_tiles(const struct pass *pass, u32 dtype)
 	u64 column[COLS];
 
 	/* In place of a column that is not there, the last one is computed again. */
-#pragma GCC unroll 8
-	for (u64 c = 0; c < COLS; c++) {
+	for_each_unrolled(u64 c = 0; c < COLS; c++) {
 		column[c] = npu_min(c, pass->cols - 1) * pass->col_step;
-#pragma GCC unroll 4
-		for (u64 v = 0; v < VF_PARTS; v++)
-			sums[c][v] = pass->first ? (vf) {} : vf_load(lanes + c * TILE + v * VF_LANES);
+		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++)
+			sums[c][v] = pass->first ? (vf) {} :
+						   vf_load(lanes + c * TILE + v * VF_LANES);
 	}
 	for (u64 tile = 0; tile < pass->nr_tiles; tile++) {
 		const u8 *b = pass->b + tile * pass->tile_step;
 		const float *a = pass->a + tile * TILE;
 
-#pragma GCC unroll 8
-		for (u32 c = 0; c < COLS; c++) {
+		for_each_unrolled(u32 c = 0; c < COLS; c++) {
 			__builtin_prefetch(b + pass->ahead + column[c], 0, 2);
-#pragma GCC unroll 4
-			for (u64 v = 0; v < VF_PARTS; v++) {
+			for_each_unrolled(u64 v = 0; v < VF_PARTS; v++) {
 				vf term = vf_load_as(dtype, b + column[c] + v * VF_LANES * size);
 
 				sums[c][v] = vf_fma(vf_load(a + v * VF_LANES), term, sums[c][v]);
 			}
 		}
 	}
-#pragma GCC unroll 8
-	for (u64 c = 0; c < COLS; c++)
-#pragma GCC unroll 4
-		for (u64 v = 0; v < VF_PARTS; v++)
+	for_each_unrolled(u64 c = 0; c < COLS; c++)
+		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++)
 			vf_store(lanes + c * TILE + v * VF_LANES, sums[c][v]);
 }
 
@@ -80,8 +75,8 @@ NPU_INLINE void add_whole_tiles(const struct npu_matmul_unit *unit, u32 dtype)
 			/* Even a prefetch stays inside b. */
 			if (col + lead + pass.cols <= unit->cols)
 				pass.ahead = lead * pass.col_step;
-			else if (tile + 2ULL * pass.nr_tiles <= nr_tiles && col + lead >= unit->cols &&
-				 lead + pass.cols <= unit->cols)
+			else if (tile + 2ULL * pass.nr_tiles <= nr_tiles &&
+				 col + lead >= unit->cols && lead + pass.cols <= unit->cols)
 				pass.ahead = pass.nr_tiles * pass.tile_step -
 					     (unit->cols - lead) * pass.col_step;
 			else
@@ -112,13 +107,13 @@ static void fold_row(const struct npu_matmul_unit *unit, u64 row)
 		if (rest)
 			npu_row_load(scratch->row, unit->data[NPU_MATMUL_B] + col * b->col.step +
 				     whole / TILE * b->row.tile, b->dtype, b->size, rest);
-#pragma GCC unroll 4
-		for (u64 v = 0; v < VF_PARTS; v++) {
+		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++) {
 			u64 i = v * VF_LANES;
 
 			parts[v] = whole ? vf_load(lanes + col * TILE + i) : (vf) {};
 			if (rest)
-				parts[v] = vf_fma(vf_load(a + i), vf_load(scratch->row + i), parts[v]);
+				parts[v] = vf_fma(vf_load(a + i), vf_load(scratch->row + i),
+						  parts[v]);
 		}
 		sums[col] = vf_sum16(parts);
 	}

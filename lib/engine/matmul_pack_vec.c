@@ -60,22 +60,17 @@ NPU_INLINE void transpose_squares(u8 *to, const u8 *from, u64 step, u64 size)
 	const u64 edge = LANE_BYTES / size;
 	lanes v[8], zipped[8];
 
-#pragma GCC unroll 8
-	for (u64 i = 0; i < edge; i++)
+	for_each_unrolled(u64 i = 0; i < edge; i++)
 		v[i] = load_lanes(from + i * step, edge * step);
-#pragma GCC unroll 4
-	for (u64 left = edge; left > 1; left /= 2) {
-#pragma GCC unroll 4
-		for (u64 i = 0; i < edge / 2; i++) {
+	for_each_unrolled(u64 left = edge; left > 1; left /= 2) {
+		for_each_unrolled(u64 i = 0; i < edge / 2; i++) {
 			zipped[2 * i] = zip_low(v[i], v[i + edge / 2], size);
 			zipped[2 * i + 1] = zip_high(v[i], v[i + edge / 2], size);
 		}
-#pragma GCC unroll 8
-		for (u64 i = 0; i < edge; i++)
+		for_each_unrolled(u64 i = 0; i < edge; i++)
 			v[i] = zipped[i];
 	}
-#pragma GCC unroll 8
-	for (u64 i = 0; i < edge; i++) {
+	for_each_unrolled(u64 i = 0; i < edge; i++) {
 		lanes row = v[i];
 
 		__builtin_memcpy(to + i * TILE * size, &row, sizeof(row));
@@ -88,15 +83,14 @@ NPU_INLINE void transpose_tile(u8 *to, const u8 *from, u64 step, u64 size)
 
 	for (u64 col = 0; col < TILE; col += edge * NR_LANES)
 		for (u64 k = 0; k < TILE; k += edge)
-			transpose_squares(to + (k * TILE + col) * size, from + col * step + k * size,
-					  step, size);
+			transpose_squares(to + (k * TILE + col) * size,
+					  from + col * step + k * size, step, size);
 }
 
 NPU_INLINE void copy_tile(u8 *to, const u8 *from, u64 step, u64 depth, u64 size)
 {
 	for (u64 k = 0; k < depth; k++)
-#pragma GCC unroll 4
-		for (u64 i = 0; i < TILE * size; i += sizeof(vh))
+		for_each_unrolled(u64 i = 0; i < TILE * size; i += sizeof(vh))
 			vh_store(to + k * TILE * size + i, vh_load(from + k * step + i));
 }
 
@@ -108,7 +102,8 @@ NPU_INLINE void gather_tile(u8 *to, const struct npu_matmul_matrix *b, const u8 
 	for (u64 k = 0; k < depth; k++, to += TILE * size) {
 		__builtin_memset(to, 0, TILE * size);
 		for (u64 col = 0; col < cols; col++)
-			__builtin_memcpy(to + col * size, from + k * row_step + col * col_step, size);
+			__builtin_memcpy(to + col * size, from + k * row_step + col * col_step,
+					 size);
 	}
 }
 

@@ -13,6 +13,8 @@
 #define BLOCK_DEPTH	NPU_MATMUL_BLOCK_DEPTH
 #define BLOCK_COLS	NPU_MATMUL_BLOCK_COLS
 #define CACHE_LINE	64U
+/* The registers of the largest tile. */
+#define MAX_SUMS	24U
 
 /*
  * The register tiles, as rows and strips. A lone row takes more strips, or it would wait for each
@@ -58,21 +60,17 @@ struct product {
 NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height, u32 nr_strips)
 {
 	const u64 size = npu_element_size(dtype), step = p->b.step, ahead_step = p->ahead.step;
-	const u32 width = nr_strips * VF_PARTS;
+	const u64 width = (u64)nr_strips * VF_PARTS, count = height * width;
 	u64 strip[LONE_STRIPS], ahead_strip[LONE_STRIPS];
-	vf sums[HEIGHT][LONE_STRIPS * VF_PARTS];
+	vf sums[MAX_SUMS];
 
 	/* In place of a strip that is not there, the last one is computed again. */
-#pragma GCC unroll 16
-	for (u32 s = 0; s < nr_strips; s++) {
+	for_each_unrolled(u32 s = 0; s < nr_strips; s++) {
 		strip[s] = npu_min(s, p->nr_strips - 1) * p->b.strip;
 		ahead_strip[s] = npu_min(s, p->nr_strips - 1) * p->ahead.strip;
 	}
-#pragma GCC unroll 16
-	for (u32 r = 0; r < height; r++)
-#pragma GCC unroll 16
-		for (u32 v = 0; v < width; v++)
-			sums[r][v] = (vf) {};
+	for_each_unrolled(u64 i = 0; i < count; i++)
+		sums[i] = (vf) {};
 
 	for (u64 k = 0; k < p->depth; k += TILE) {
 		const float *a = p->a + k * height, *end = a + npu_min(p->depth - k, TILE);
@@ -82,20 +80,15 @@ NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height, u
 		do {
 			vf row[LONE_STRIPS * VF_PARTS];
 
-#pragma GCC unroll 16
-			for (u32 s = 0; s < nr_strips; s++)
+			for_each_unrolled(u32 s = 0; s < nr_strips; s++)
 				__builtin_prefetch(ahead + ahead_strip[s], 0, 2);
-#pragma GCC unroll 16
-			for (u32 v = 0; v < width; v++)
-				row[v] = vf_load_as(dtype, b + strip[v / VF_PARTS] +
-							   v % VF_PARTS * size * VF_LANES);
-#pragma GCC unroll 16
-			for (u64 r = 0; r < height; r++) {
-				vf factor = vf_set1(a[r * TILE]);
+			for_each_unrolled(u64 i = 0; i < count; i++) {
+				u64 r = i / width, v = i % width;
 
-#pragma GCC unroll 16
-				for (u32 v = 0; v < width; v++)
-					sums[r][v] = vf_fma(factor, row[v], sums[r][v]);
+				if (!r)
+					row[v] = vf_load_as(dtype, b + strip[v / VF_PARTS] +
+								   v % VF_PARTS * size * VF_LANES);
+				sums[i] = vf_fma(vf_set1(a[r * TILE]), row[v], sums[i]);
 			}
 			ahead += ahead_step;
 			b += step;
@@ -107,16 +100,11 @@ NPU_INLINE void multiply_panel(const struct product *p, u32 dtype, u32 height, u
 	const bool first = p->first;
 	float *to = p->sums;
 
-#pragma GCC unroll 16
-	for (u64 v = 0; v < width; v++) {
-		if (v >= VF_PARTS && v >= valid)
-			break;
-#pragma GCC unroll 16
-		for (u32 r = 0; r < height; r++) {
-			float *at = to + r * pitch + v * VF_LANES;
+	for_each_unrolled(u64 i = 0; i < count; i++) {
+		float *at = to + i / width * pitch + i % width * VF_LANES;
 
-			vf_store(at, first ? sums[r][v] : vf_load(at) + sums[r][v]);
-		}
+		if (i % width < VF_PARTS || i % width < valid)
+			vf_store(at, first ? sums[i] : vf_load(at) + sums[i]);
 	}
 }
 
@@ -179,8 +167,7 @@ NPU_INLINE void spread_row(const struct npu_matmul_unit *unit, u64 row, u64 r, c
 
 		for (; k < stop; k += TILE, to += TILE * height, from += TILE * size) {
 			__builtin_prefetch(from + ahead, 0, 2);
-#pragma GCC unroll 4
-			for (u64 i = 0; i < TILE; i += VF_LANES)
+			for_each_unrolled(u64 i = 0; i < TILE; i += VF_LANES)
 				vf_store(to + i, vf_load_as(dtype, from + i * size));
 		}
 	}

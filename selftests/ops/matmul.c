@@ -42,10 +42,11 @@ TEST_F(matmul, nz_takes_sizes_of_one_and_ragged_ones)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
+		uint64_t m = shapes[i][0], k = shapes[i][1], n = shapes[i][2];
+
 		for (int a = FORM_ROWS; a <= FORM_COLUMNS; a++) {
 			for (int b = FORM_NZ; b <= FORM_NZ_TRANSPOSED; b++) {
-				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16, a, b, shapes[i][0],
-							       shapes[i][1], shapes[i][2]));
+				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16, a, b, m, k, n));
 			}
 		}
 	}
@@ -60,7 +61,9 @@ TEST_F(matmul, sums_of_f16_do_not_stall_at_2048)
 
 	ASSERT_TRUE(matmul_holds(rig, &op));
 	for (uint64_t i = 0; i < 16; i++) {
-		EXPECT_TRUE(tensor_get(op.out, i) == 8192);
+		double got = tensor_get(op.out, i);
+
+		EXPECT_TRUE(got == 8192);
 	}
 }
 
@@ -80,7 +83,9 @@ TEST_F(matmul, nz_tiles_are_read_in_the_documented_order)
 	}
 	ASSERT_TRUE(matmul_holds(rig, &op));
 	for (int i = 0; i < 17 * 18; i++) {
-		ASSERT_TRUE(tensor_get(op.out, i) == i);
+		double got = tensor_get(op.out, i);
+
+		ASSERT_TRUE(got == i);
 	}
 }
 
@@ -97,9 +102,12 @@ TEST_F(matmul, every_panel_height_is_right_in_every_type)
 TEST_F(matmul, every_form_of_b_is_right_across_blocks)
 {
 	for (int b = 0; b < NR_FORMS; b++) {
-		for (uint32_t dtype = NPU_F16; dtype <= (b < FORM_NZ ? NPU_F32 : NPU_BF16); dtype++) {
+		uint32_t last = b < FORM_NZ ? NPU_F32 : NPU_BF16;
+
+		for (uint32_t dtype = NPU_F16; dtype <= last; dtype++) {
 			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, FORM_ROWS, b, 1, 83, 85));
-			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, dtype % 3, b, 4, 275, 19));
+			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, dtype % 3, b, 4, 275,
+						       19));
 		}
 	}
 }

@@ -46,8 +46,10 @@ TEST_F(matmul_large, every_partial_tile_is_right)
 	for (int b = 0; b < NR_FORMS; b++) {
 		for (uint64_t n = 1; n <= 81; n++) {
 			for (size_t i = 0; i < ARRAY_SIZE(heights); i++) {
-				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16 + n % 2, FORM_ROWS,
-							       b, heights[i], depths[(n + i) % 4], n));
+				uint64_t m = heights[i], k = depths[(n + i) % 4];
+
+				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16 + n % 2,
+							       FORM_ROWS, b, m, k, n));
 			}
 		}
 	}
