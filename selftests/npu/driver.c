@@ -142,7 +142,7 @@ TEST(dump_decodes_a_job_that_hung)
 	ASSERT_NE(NULL, strstr(output, "no npu dump")) TH_LOG("%s", output);
 
 	ASSERT_EQ(1, RUN("env", "NPU_FAULT=hang@1", "NPU_TIMEOUT_MS=200", "npu", "demo"));
-	EXPECT_NE(NULL, strstr(output, "timed out")) TH_LOG("%s", output);
+	ASSERT_NE(NULL, strstr(output, "timed out")) TH_LOG("%s", output);
 	do {
 		status = RUN("npu", "dump");
 	} while (strstr(output, "no npu dump"));
