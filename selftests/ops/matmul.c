@@ -46,7 +46,9 @@ TEST_F(matmul, nz_takes_sizes_of_one_and_ragged_ones)
 
 		for (int a = FORM_ROWS; a <= FORM_COLUMNS; a++) {
 			for (int b = FORM_NZ; b <= FORM_NZ_TRANSPOSED; b++) {
-				ASSERT_TRUE(matmul_shape_holds(&self->rig, NPU_F16, a, b, m, k, n));
+				bool holds = matmul_shape_holds(&self->rig, NPU_F16, a, b, m, k, n);
+
+				ASSERT_TRUE(holds);
 			}
 		}
 	}
