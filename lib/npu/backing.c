@@ -65,8 +65,8 @@ static int create_shared(struct npu_buffer *buffer)
 static void *map_private(size_t size)
 {
 	size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0, head;
-	u8 *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			 0);
+	u8 *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			 -1, 0);
 
 	if (start == MAP_FAILED)
 		return NULL;

@@ -16,18 +16,19 @@ static int bind_inline(const char *call, const struct npu_binding *user,
 	u64 id = user->id;
 
 	if (!user->inline_size && needs->bytes)
-		return npu_fail(-EINVAL, "%s: id %llu is bound to neither a buffer nor inline bytes",
+		return npu_fail(-EINVAL,
+				"%s: id %llu is bound to neither a buffer nor inline bytes",
 				call, id);
 	if (user->inline_size > NPU_MAX_INLINE || user->offset)
 		return npu_fail(-EINVAL,
 				"%s: id %llu has %u inline bytes and offset %llu; the most are %d and 0",
 				call, id, user->inline_size, (u64)user->offset, NPU_MAX_INLINE);
 	if (needs->written)
-		return npu_fail(-EINVAL, "%s: id %llu is written, so it cannot be inline bytes", call,
-				id);
+		return npu_fail(-EINVAL, "%s: id %llu is written, so it cannot be inline bytes",
+				call, id);
 	if (user->inline_size < needs->bytes)
-		return npu_fail(-EINVAL, "%s: id %llu needs %llu bytes, but has %u inline", call, id,
-				needs->bytes, user->inline_size);
+		return npu_fail(-EINVAL, "%s: id %llu needs %llu bytes, but has %u inline", call,
+				id, needs->bytes, user->inline_size);
 	binding->inline_size = user->inline_size;
 	memcpy(binding->data, user->data, user->inline_size);
 	return 0;
@@ -184,7 +185,8 @@ static int bind_workspace(const char *call, const struct npu_job *job,
 		return npu_fail(-EINVAL, "%s: workspace_offset is %llu, which is no multiple of 8",
 				call, offset);
 	if (job->workspace_size && job->workspace_size < needed)
-		return npu_fail(-EINVAL, "%s: workspace needs %llu bytes, but workspace_size is %llu",
+		return npu_fail(-EINVAL,
+				"%s: workspace needs %llu bytes, but workspace_size is %llu",
 				call, needed, (u64)job->workspace_size);
 	ret = npu_buffer_check(call, "workspace", job->workspace, cmdbuf->device, offset,
 			       npu_max(needed, job->workspace_size), true);
@@ -195,8 +197,8 @@ static int bind_workspace(const char *call, const struct npu_job *job,
 	for (u32 slot = NPU_FIRST_SLOT; slot < cmdbuf->slots.count; slot++)
 		if (same_memory(workspace, &bindings[slot]) &&
 		    slot_touches(cmdbuf, slot, bindings[slot].offset, offset, offset + needed))
-			return npu_fail(-EINVAL, "%s: workspace (bytes %llu to %llu) overlaps %s", call,
-					offset, offset + needed, describe(cmdbuf, slot).text);
+			return npu_fail(-EINVAL, "%s: workspace (bytes %llu to %llu) overlaps %s",
+					call, offset, offset + needed, describe(cmdbuf, slot).text);
 	return 0;
 }
 

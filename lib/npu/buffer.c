@@ -18,10 +18,14 @@ static int compare_addresses(const void *left, const void *right)
 
 static struct npu_buffer *new_buffer(struct npu_device *device, u64 size)
 {
-	struct npu_buffer *buffer = malloc(sizeof(*buffer));
+	struct npu_buffer *buffer = calloc(1, sizeof(*buffer));
 
-	if (buffer)
-		*buffer = (struct npu_buffer){ .device = device, .refs = 1, .size = size, .fd = -1 };
+	if (!buffer)
+		return NULL;
+	buffer->device = device;
+	buffer->refs = 1;
+	buffer->size = size;
+	buffer->fd = -1;
 	return buffer;
 }
 
@@ -53,7 +57,8 @@ static int charge_memory(const char *call, struct npu_device *device, u64 size)
 	device->transport->memory_used(device, &used);
 	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
 		return 0;
-	return npu_fail(-ENOMEM, "%s: out of memory: %llu bytes are wanted, and %llu of %llu are in use",
+	return npu_fail(-ENOMEM,
+			"%s: out of memory: %llu bytes are wanted, and %llu of %llu are in use",
 			call, size, (u64)device->memory_charged, (u64)device->info.memory_total);
 }
 
@@ -218,7 +223,8 @@ int npu_buffer_check(const char *call, const char *name, const struct npu_buffer
 		return npu_fail(-EINVAL, "%s: %s has no buffer", call, name);
 	if (buffer->device != device)
 		return npu_fail(npu_device_inherited(buffer->device) ? -EBADF : -EINVAL,
-				"%s: the buffer of %s belongs to another device handle", call, name);
+				"%s: the buffer of %s belongs to another device handle", call,
+				name);
 	if (offset > buffer->size || size > buffer->size - offset)
 		return npu_fail(-EINVAL,
 				"%s: %s needs %llu bytes at offset %llu, but its buffer has %llu bytes",

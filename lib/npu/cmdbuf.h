@@ -87,9 +87,11 @@ struct npu_cmdbuf {
 
 	NPU_ARRAY(u8) commands;
 	u32 nr_commands;
+
 	NPU_ARRAY(struct npu_symbol) symbols;
 	u32 *buckets;
 	u32 nr_buckets;
+
 	NPU_ARRAY(struct npu_cmd_tensor) shapes;
 	/* These two go together. */
 	NPU_ARRAY(struct npu_slot) slots;

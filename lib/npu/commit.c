@@ -18,8 +18,8 @@ static int check_command(struct npu_record *record, struct npu_command_needs *ne
 		if (strcmp(operand->name, why.operand) != 0)
 			continue;
 		memcpy(given.dims, user->dims, sizeof(given.dims));
-		return npu_fail(ret, "%s: %s %s (it is %s, %s)", record->op, why.operand, why.reason,
-				NPU_DIMS(&given), npu_dtype_name(user->dtype));
+		return npu_fail(ret, "%s: %s %s (it is %s, %s)", record->op, why.operand,
+				why.reason, NPU_DIMS(&given), npu_dtype_name(user->dtype));
 	}
 	return npu_fail(ret, "%s: %s %s", record->op, why.operand, why.reason);
 }
@@ -58,7 +58,8 @@ static int declare(struct npu_record *record, const struct npu_operand *operand,
 	}
 	known = &cmdbuf->shapes.items[symbol->shape];
 	if (!npu_tensor_same_dims(given, known) || given->dtype != known->dtype)
-		return npu_fail(-EINVAL, "%s: id %llu names two tensors: %s is %s %s, the other %s %s",
+		return npu_fail(-EINVAL,
+				"%s: id %llu names two tensors: %s is %s %s, the other %s %s",
 				record->op, symbol->key, operand->name, NPU_DIMS(given),
 				npu_dtype_name(given->dtype), NPU_DIMS(known),
 				npu_dtype_name(known->dtype));
@@ -145,7 +146,8 @@ static struct npu_reach reach_of(const struct npu_record *record, const struct n
 	};
 }
 
-bool npu_pair_collides(const struct npu_pair *pair, const u8 *commands, u64 out_base, u64 other_base)
+bool npu_pair_collides(const struct npu_pair *pair, const u8 *commands, u64 out_base,
+		       u64 other_base)
 {
 	static const struct npu_cmd_tensor widest_scalar = { .dtype = NPU_DTYPE_F64 };
 	u64 out_start = out_base + pair->out.begin, other_start = other_base + pair->other.begin;
@@ -206,8 +208,8 @@ static int check_overlaps(struct npu_record *record)
 	for (const struct npu_operand *out = record->operands; out < end; out++) {
 		if (!out->written || !out->bytes)
 			continue;
-		for (const struct npu_operand *other = record->operands; !ret && other < end; other++)
-			if (other->bytes && (!other->written || other < out))
+		for (const struct npu_operand *other = record->operands; other < end; other++)
+			if (!ret && other->bytes && (!other->written || other < out))
 				ret = check_pair(record, out, other);
 	}
 	return ret;
@@ -228,7 +230,8 @@ static int check_limits(const struct npu_record *record, const struct npu_comman
 	if (cmdbuf->program.work + needs->work > info->max_work)
 		return npu_fail(-E2BIG,
 				"%s: the command buffer's work would be %llu, above the limit of %llu",
-				record->op, cmdbuf->program.work + needs->work, (u64)info->max_work);
+				record->op, cmdbuf->program.work + needs->work,
+				(u64)info->max_work);
 	return 0;
 }
 

@@ -64,8 +64,8 @@ int npu_device_list(uint32_t index, char *name, size_t name_size)
 		return npu_fail_null("device_list", "name");
 	if (!npu_node_find(&left, path, sizeof(path))) {
 		if (left)
-			return npu_fail(-ENOENT, "device_list: index is %u, but the last is %u", index,
-					index - left);
+			return npu_fail(-ENOENT, "device_list: index is %u, but the last is %u",
+					index, index - left);
 		found = EMBEDDED;
 	}
 	if (strlen(found) >= name_size)
@@ -97,8 +97,8 @@ static int choose_timeout(u32 *timeout_ms)
 		return 0;
 	if (!npu_parse_number(&at, UINT32_MAX, &value) || *at || !value)
 		return npu_fail(-EINVAL,
-				"device_open: NPU_TIMEOUT_MS is \"%s\", not a number from 1 to %u", text,
-				UINT32_MAX);
+				"device_open: NPU_TIMEOUT_MS is \"%s\", not a number from 1 to %u",
+				text, UINT32_MAX);
 	*timeout_ms = value;
 	return 0;
 }
@@ -216,7 +216,7 @@ int npu_device_get_info(struct npu_device *device, struct npu_device_info *info)
 	return npu_struct_write(call, "info", info, &ours, sizeof(ours));
 }
 
-/* Wait for the present end of every stream. With @call, report the first failure under that name. */
+/* Wait for the present end of every stream. With @call, report the first failure. */
 static int wait_for_streams(struct npu_device *device, const char *call)
 {
 	struct npu_stream *stream;

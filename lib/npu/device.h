@@ -22,14 +22,16 @@ struct npu_device {
 	/* Constant once open; the strings and memory_used are filled in on request. */
 	struct npu_device_info info;
 	char *name;
+
 	_Atomic(const char *) submit;
 	u64 memory_limit;
 	atomic_ullong memory_charged;
 
-	/* Keeps a stream from being reset between a look at its state and a job that relies on it. */
+	/* Keeps streams from being reset between a look at one and a job that relies on it. */
 	pthread_mutex_t reset_lock;
 
 	pthread_mutex_t pending_lock;
+
 	TAILQ_HEAD(npu_pending_list, npu_pending) pending;
 	atomic_uint nr_pending;
 	u64 poll_round;
@@ -38,6 +40,7 @@ struct npu_device {
 	pthread_mutex_t lock;
 	/* The unreleased buffers by address, for tsearch(). */
 	void *buffers;
+
 	TAILQ_HEAD(, npu_stream) streams;
 	u32 nr_streams;
 	u32 last_stream;
@@ -47,6 +50,7 @@ struct npu_device {
 
 	/* Its number in the trace, or 0 if there is none. */
 	u32 trace_id;
+
 	LIST_ENTRY(npu_device) trace_link;
 };
 

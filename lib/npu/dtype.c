@@ -132,7 +132,7 @@ static bool encode_float(u32 dtype, double value, u64 *bits)
 
 int npu_dtype_encode(const char *call, u32 dtype, double value, u64 *bits)
 {
-	bool is_signed = dtype == NPU_I8 || dtype == NPU_I16 || dtype == NPU_I32 || dtype == NPU_I64;
+	bool is_signed = npu_dtype_name(dtype)[0] == 'i';
 	u64 top = 1ULL << (8 * npu_element_size(dtype) - 1);
 	double low = is_signed ? -(double)top : 0;
 

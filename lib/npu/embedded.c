@@ -15,11 +15,12 @@ struct job {
 	struct npu_cmdbuf *cmdbuf;
 	/* The jobs that are held for this one, and its own place in such a list. */
 	LIST_HEAD(, job) followers;
+
 	LIST_ENTRY(job) follow;
 	bool follows;
 	/* Before it is submitted, and after it has ended. */
 	struct job *next;
-	/* The bindings that the command buffer does not hold; the slots' addresses come after them. */
+	/* The bindings that the command buffer does not hold. The slots' addresses follow. */
 	u32 nr_held;
 	struct npu_slot_binding held[];
 };
@@ -30,6 +31,7 @@ struct queue {
 	struct npu_stream *stream;
 	struct npu_queue_state state;
 	void *scratch;
+
 	LIST_ENTRY(queue) link;
 };
 

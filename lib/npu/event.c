@@ -253,7 +253,8 @@ int npu_event_elapsed(struct npu_event *start, struct npu_event *end, int64_t *n
 	if (!ns)
 		return npu_fail_null(call, "ns");
 	if (start && end && start->device != end->device)
-		return npu_fail(-EINVAL, "%s: start and end belong to different device handles", call);
+		return npu_fail(-EINVAL, "%s: start and end belong to different device handles",
+				call);
 	ret = read_time(call, "start", start, &from);
 	if (!ret)
 		ret = read_time(call, "end", end, &to);

@@ -61,8 +61,11 @@ static const char *parse_fault(const char **text, struct fault *fault)
 		const char *name;
 		u32 kind;
 	} kinds[] = {
-		{ "error", NPU_FAULT_ERROR }, { "hang", NPU_FAULT_HANG }, { "lost", NPU_FAULT_LOST },
-		{ "delay:", NPU_FAULT_DELAY }, { "nomem", FAULT_NOMEM },
+		{ "error", NPU_FAULT_ERROR },
+		{ "hang", NPU_FAULT_HANG },
+		{ "lost", NPU_FAULT_LOST },
+		{ "delay:", NPU_FAULT_DELAY },
+		{ "nomem", FAULT_NOMEM },
 	};
 	u64 ms = 0;
 

@@ -135,7 +135,7 @@ static int node_open(struct npu_device *device, u32 threads)
 		free(node);
 		return npu_fail(ret, "device_open: cannot open %s: %s%s", device->name,
 				strerror(-ret),
-				strchr(device->name, '/') ? "" : "; a device is \"embedded\" or a path");
+				strchr(device->name, '/') ? "" : "; give embedded or a path");
 	}
 	pthread_mutex_init(&node->shared_lock, NULL);
 	device->priv = node;
@@ -254,7 +254,9 @@ static int node_buffer_export(struct npu_buffer *buffer, int *fd)
 {
 	const struct npu_node *node = buffer->device->priv;
 
-	return drmPrimeHandleToFD(node->fd, buffer->identity, DRM_CLOEXEC | DRM_RDWR, fd) ? -errno : 0;
+	if (drmPrimeHandleToFD(node->fd, buffer->identity, DRM_CLOEXEC | DRM_RDWR, fd))
+		return -errno;
+	return 0;
 }
 
 static void node_buffer_destroy(struct npu_buffer *buffer)
@@ -276,7 +278,8 @@ static int node_cmdbuf_create(struct npu_cmdbuf *cmdbuf, char *reason, size_t re
 	cmdbuf->handle = create.cmdbuf;
 	if (ret && *create.reason)
 		snprintf(reason, reason_size, "command %u: %s",
-			 cmdbuf->traced ? npu_trace_command_index(command) : command, create.reason);
+			 cmdbuf->traced ? npu_trace_command_index(command) : command,
+			 create.reason);
 	return ret;
 }
 

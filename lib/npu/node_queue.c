@@ -22,6 +22,7 @@ struct queue {
 	u32 id;
 	bool has_ring;
 	struct io_uring ring;
+
 	NPU_ARRAY(struct submit) submits;
 	NPU_ARRAY(struct drm_npu_binding) bindings;
 };
@@ -155,10 +156,10 @@ static void translate(const struct npu_request *request, struct submit *submit,
 	}
 	if (request->after) {
 		const struct queue *other = request->after->priv;
+		struct drm_npu_after *after = &submit->after;
 
-		submit->after = (struct drm_npu_after){ .queue = other->id, .seq = request->after_seq };
-		submit->args.after =
-			(struct drm_npu_array){ sizeof(submit->after), 1, (uintptr_t)&submit->after };
+		*after = (struct drm_npu_after){ .queue = other->id, .seq = request->after_seq };
+		submit->args.after = (struct drm_npu_array){ sizeof(*after), 1, (uintptr_t)after };
 	}
 }
 
@@ -250,7 +251,8 @@ int npu_node_queue_submit(struct npu_stream *stream, u64 first_seq,
 	return ret;
 }
 
-int npu_node_queue_wait(struct npu_stream *stream, u64 seq, u64 until, struct npu_queue_state *state)
+int npu_node_queue_wait(struct npu_stream *stream, u64 seq, u64 until,
+			struct npu_queue_state *state)
 {
 	const struct queue *queue = stream->priv;
 	struct drm_npu_queue_wait wait = {

@@ -17,7 +17,8 @@ static int shape_product(struct npu_cmd_matmul *cmd)
 	struct npu_cmd_tensor *a = &cmd->a, *b = &cmd->b, want = {};
 
 	if (a->rank < 2 || b->rank < 2)
-		return npu_fail(-EINVAL, "matmul: a is %s and b is %s, but both need rank 2 or more",
+		return npu_fail(-EINVAL,
+				"matmul: a is %s and b is %s, but both need rank 2 or more",
 				NPU_DIMS(a), NPU_DIMS(b));
 	if (a->dims[a->rank - 1] != b->dims[b->rank - 2])
 		return npu_fail(-EINVAL, "matmul: a is %s but b is %s", NPU_DIMS(a), NPU_DIMS(b));

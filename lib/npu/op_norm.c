@@ -21,10 +21,11 @@ static int check_mode(const char *op, u32 mode, u32 axes, u32 groups)
 	if (mode < NPU_NORM_LAYER || mode > NPU_NORM_GROUP)
 		return npu_fail(-EINVAL, "%s: mode %u is unknown", op, mode);
 	if (axes && mode != NPU_NORM_LAYER && mode != NPU_NORM_RMS)
-		return npu_fail(-EINVAL, "%s: axes is 0x%x, but only layer and RMS norm take it", op,
-				axes);
+		return npu_fail(-EINVAL, "%s: axes is 0x%x, but only layer and RMS norm take it",
+				op, axes);
 	if (groups && mode != NPU_NORM_GROUP)
-		return npu_fail(-EINVAL, "%s: groups is %u, but only group norm takes it", op, groups);
+		return npu_fail(-EINVAL, "%s: groups is %u, but only group norm takes it", op,
+				groups);
 	return 0;
 }
 
@@ -51,10 +52,12 @@ static int find_geometry(const char *op, const struct npu_cmd_tensor *x, u32 mod
 	if (mode != NPU_NORM_GROUP)
 		return 0;
 	if (!groups || x->dims[1] % groups)
-		return npu_fail(-EINVAL, "%s: groups is %u, which does not divide the %llu channels of x",
+		return npu_fail(-EINVAL,
+				"%s: groups is %u, which does not divide the %llu channels of x",
 				op, groups, x->dims[1]);
 	if (x->rank == NPU_MAX_RANK)
-		return npu_fail(-EOPNOTSUPP, "%s: x is %s, but group norm takes a rank of at most %d",
+		return npu_fail(-EOPNOTSUPP,
+				"%s: x is %s, but group norm takes a rank of at most %d",
 				op, NPU_DIMS(x), NPU_MAX_RANK - 1);
 	geometry->reduced = (all << 1 | 1) & ~(DIM_N | DIM_C);
 	geometry->weighted = DIM_C | DIM_C << 1;
@@ -118,15 +121,15 @@ static void fit(struct npu_record *record, const struct geometry *geometry,
 		if (dims >> i & 1)
 			shown.dims[shown.rank++] = want.dims[i];
 	record->error = npu_fail(-EINVAL, "%s: %s is %s, but must be %s or a vector of %llu",
-				 record->op, npu_record_name(record, t), NPU_DIMS(t), NPU_DIMS(&shown),
-				 npu_tensor_count(&want));
+				 record->op, npu_record_name(record, t), NPU_DIMS(t),
+				 NPU_DIMS(&shown), npu_tensor_count(&want));
 }
 
 static int check_epsilon(const char *op, float epsilon, const struct npu_tensor *tensor)
 {
 	if (!tensor && (!__builtin_isfinite(epsilon) || epsilon < 0))
-		return npu_fail(-EINVAL, "%s: epsilon is %g, but must be finite and not negative", op,
-				epsilon);
+		return npu_fail(-EINVAL, "%s: epsilon is %g, but must be finite and not negative",
+				op, epsilon);
 	return 0;
 }
 
@@ -172,7 +175,8 @@ static int load_forward(struct npu_record *record, const struct npu_norm *op,
 	u32 output = NPU_OPTIONAL | NPU_OUTPUT;
 	u32 saved = cmd->flags & NPU_CMD_NORM_GIVEN_INV_STD ? NPU_INPUT : output;
 
-	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon, &cmd->epsilon);
+	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon,
+			  &cmd->epsilon);
 	npu_record_scalar(record, "factor_tensor", op->factor_tensor, &op->factor, &cmd->factor);
 	npu_record_tensor(record, "x", op->x, &cmd->x, NPU_INPUT);
 	npu_record_tensor(record, "scale", op->scale, &cmd->scale, NPU_OPTIONAL);
@@ -238,7 +242,8 @@ static int load_backward(struct npu_record *record, const struct npu_norm_backwa
 		return npu_fail(-EINVAL, "%s: mean is given, but RMS norm has none", record->op);
 	if (op->mode != NPU_NORM_RMS && !op->mean != !op->inv_std)
 		return npu_fail(-EINVAL, "%s: only one of mean and inv_std is given", record->op);
-	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon, &cmd->epsilon);
+	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon,
+			  &cmd->epsilon);
 	npu_record_tensor(record, "x", op->x, &cmd->x, NPU_INPUT);
 	npu_record_tensor(record, "dy", op->dy, &cmd->dy, NPU_INPUT);
 	npu_record_tensor(record, "scale", op->scale, &cmd->scale, NPU_OPTIONAL);

@@ -6,8 +6,8 @@
 #define ROW_ALIGN 32
 
 /* Load the two tensors, which must have one type and rank, and the value. */
-static int load_pad(struct npu_record *record, struct npu_cmd_pad *cmd, const struct npu_tensor *src,
-		    const struct npu_tensor *dst, double value)
+static int load_pad(struct npu_record *record, struct npu_cmd_pad *cmd,
+		    const struct npu_tensor *src, const struct npu_tensor *dst, double value)
 {
 	npu_record_tensor(record, "src", src, &cmd->src, NPU_INPUT);
 	if (npu_record_tensor(record, "dst", dst, &cmd->dst, NPU_OUTPUT))
@@ -67,7 +67,8 @@ static int measure_rows(const char *call, const struct npu_tensor *src, struct n
 		return npu_fail(-EINVAL, "%s: src is %s, but must have rank 2", call,
 				NPU_DIMS(&tensor));
 	if (size != 2 && size != 4)
-		return npu_fail(-EOPNOTSUPP, "%s: src is %s, but must have 16-bit or 32-bit elements",
+		return npu_fail(-EOPNOTSUPP,
+				"%s: src is %s, but must have 16-bit or 32-bit elements",
 				call, npu_dtype_name(tensor.dtype));
 	if (tensor.layout != NPU_LAYOUT_ND)
 		return npu_fail(-EOPNOTSUPP, "%s: src must have the ND layout", call);
@@ -113,7 +114,8 @@ int npu_pad_rows_tiling(const struct npu_tensor *src, uint64_t valid_width, uint
 				"%s: valid_width is %llu, but all %llu columns of unaligned rows must hold data",
 				call, (u64)valid_width, width);
 	if (width == rows.padded_width &&
-	    (valid_width >= width || (width - valid_width) * npu_element_size(rows.dtype) >= ROW_ALIGN))
+	    (valid_width >= width ||
+	     (width - valid_width) * npu_element_size(rows.dtype) >= ROW_ALIGN))
 		return npu_fail(-EINVAL,
 				"%s: valid_width is %llu of %llu, but aligned rows need spare columns, less than 32 bytes of them",
 				call, (u64)valid_width, width);
@@ -172,7 +174,8 @@ static int check_plan(const struct npu_pad_rows *op, const struct npu_pad_tiling
 	if (given->valid_width != rows->valid_width)
 		return npu_fail(-EINVAL,
 				"pad_rows: tiling has %llu valid columns, but left %u and right %u mean %llu",
-				(u64)given->valid_width, op->left, op->right, (u64)rows->valid_width);
+				(u64)given->valid_width, op->left, op->right,
+				(u64)rows->valid_width);
 	return 0;
 }
 

@@ -68,8 +68,8 @@ int npu_record_scalar(struct npu_record *record, const char *name, const struct 
 	if (record->error)
 		return record->error;
 	if (npu_tensor_count(&operand->given) != 1)
-		record->error = npu_fail(-EINVAL, "%s: %s is %s, but must be one element", record->op,
-					 name, NPU_DIMS(&operand->given));
+		record->error = npu_fail(-EINVAL, "%s: %s is %s, but must be one element",
+					 record->op, name, NPU_DIMS(&operand->given));
 	scalar->kind = NPU_SCALAR_TENSOR;
 	scalar->dtype = operand->given.dtype;
 	scalar->offset = operand->given.offset;
@@ -115,9 +115,11 @@ int npu_record_broadcast(struct npu_record *record, struct npu_cmd_tensor *tenso
 	if (fits)
 		npu_tensor_raise(tensor, to->rank);
 	else
-		record->error = npu_fail(-EINVAL, "%s: %s is %s, which does not broadcast to %s, %s",
-					 record->op, npu_record_name(record, tensor), NPU_DIMS(tensor),
-					 npu_record_name(record, to), NPU_DIMS(to));
+		record->error = npu_fail(-EINVAL,
+					 "%s: %s is %s, which does not broadcast to %s, %s",
+					 record->op, npu_record_name(record, tensor),
+					 NPU_DIMS(tensor), npu_record_name(record, to),
+					 NPU_DIMS(to));
 	return record->error;
 }
 

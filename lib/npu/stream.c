@@ -129,8 +129,9 @@ static void note_progress(struct npu_stream *stream, const struct npu_queue_stat
 		epoch->note = stream->notes[state->error_seq % device->info.max_jobs];
 		epoch->error = epoch->note.kind == NPU_JOB_EVENT_FAILED && state->error == -EIO ?
 				       -ECANCELED : state->error;
-		epoch->command = epoch->note.traced ? npu_trace_command_index(state->error_command) :
-						      state->error_command;
+		epoch->command = state->error_command;
+		if (epoch->note.traced)
+			epoch->command = npu_trace_command_index(epoch->command);
 	}
 	if (state->error == -ENODEV)
 		device->lost = true;
@@ -200,9 +201,10 @@ static int report_failure(const char *call, const struct npu_point *point)
 
 	if (epoch->error == -ETIMEDOUT)
 		what = "timed out";
+	else if (epoch->error == -ECANCELED && kind > NPU_JOB_EVENT_RECORD)
+		what = "was cancelled by a failure before the event, or by an abort";
 	else if (epoch->error == -ECANCELED)
-		what = kind > NPU_JOB_EVENT_RECORD ? "was cancelled by a failure before the event, or by an abort" :
-						     "was cancelled by an abort";
+		what = "was cancelled by an abort";
 	if (kind < ARRAY_SIZE(kinds))
 		return npu_fail(epoch->error, "%s: job %llu of stream %u%s %s at command %u", call,
 				epoch->note.number, point->stream->number, kinds[kind], what,
@@ -229,7 +231,8 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 		return npu_fail(ret, "%s: stream %u has not finished within %lld ns", call,
 				stream->number, timeout_ns);
 	if (ret && stream->losing_job)
-		return npu_fail(ret, "%s: job %llu of stream %u failed at command 0: the device is lost",
+		return npu_fail(ret,
+				"%s: job %llu of stream %u failed at command 0: the device is lost",
 				call, (u64)stream->losing_job, stream->number);
 	if (stream->device->lost)
 		return npu_device_fail(stream->device, call, -ENODEV);

@@ -21,7 +21,7 @@ enum npu_job_kind {
 
 /* What is remembered of a job in flight, to name it should it fail. */
 struct npu_job_note {
-	/* Among the caller's jobs on the stream; for one of the library's, that of the last before. */
+	/* Among the caller's jobs on the stream. The library's own repeat the last number. */
 	u64 number;
 	u8 kind;
 	bool traced;
@@ -67,6 +67,7 @@ struct npu_stream {
 	u64 nr_jobs;
 	/* By sequence number, modulo max_jobs. */
 	struct npu_job_note *notes;
+
 	NPU_ARRAY(struct npu_request) requests;
 	NPU_ARRAY(struct npu_slot_binding) bindings;
 	struct npu_buffer *workspace;
@@ -75,12 +76,15 @@ struct npu_stream {
 	/* One timestamp, for events. */
 	struct npu_cmdbuf *clock;
 
-	/* Written under the device's lock. */
+	/* Read by anyone; written under the submit_lock. */
 	atomic_ullong submitted;
+
+	/* Written under the device's lock. */
 	atomic_ullong finished;
 	struct npu_epoch *epoch;
 	/* The transport's queue lives while it is pinned: by the caller's handle, or by a wait. */
 	u32 pins;
+
 	TAILQ_ENTRY(npu_stream) link;
 
 	/* The last job that a wait of the caller's has seen end. */
@@ -151,6 +155,7 @@ struct npu_pending {
 	struct npu_buffer *buffer;
 	struct npu_point point;
 	bool ended;
+
 	TAILQ_ENTRY(npu_pending) link;
 };
 

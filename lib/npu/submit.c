@@ -65,7 +65,8 @@ int npu_stream_push(const char *call, struct npu_stream *stream, struct npu_requ
 	if (!ret && request->cmdbuf && request->cmdbuf->traced)
 		ret = npu_trace_prepare_job(call, stream, request, &trace);
 	if (!ret)
-		ret = send(call, stream, request, 1, kind, kind < NPU_JOB_EVENT_RECORD && !continues);
+		ret = send(call, stream, request, 1, kind,
+			   kind < NPU_JOB_EVENT_RECORD && !continues);
 	if (ret)
 		free(trace);
 	else if (trace)
@@ -138,7 +139,8 @@ static int complete_requests(const char *call, struct npu_stream *stream)
 	for (size_t i = 0; i < stream->requests.count; i++) {
 		requests[i].bindings = bindings;
 		if (!bindings[NPU_WORKSPACE_SLOT].buffer)
-			size = npu_max(size, requests[i].cmdbuf->needs.items[NPU_WORKSPACE_SLOT].bytes);
+			size = npu_max(size,
+				       requests[i].cmdbuf->needs.items[NPU_WORKSPACE_SLOT].bytes);
 		bindings += requests[i].cmdbuf->slots.count;
 	}
 	ret = grow_workspace(call, stream, size);
@@ -193,8 +195,8 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 	stream->requests.count = 0;
 	stream->bindings.count = 0;
 	for (u32 i = 0; !ret && i < count; i++) {
-		ret = add_request(call, stream, (const void *)((const u8 *)jobs + (size_t)i * stride),
-				  stride);
+		ret = add_request(call, stream,
+				  (const void *)((const u8 *)jobs + (size_t)i * stride), stride);
 		if (ret && count > 1)
 			blame(call, i);
 	}

@@ -37,7 +37,8 @@ bool npu_symbol_reserve(struct npu_cmdbuf *cmdbuf, u32 more)
 {
 	u32 wanted = cmdbuf->symbols.count + more, *buckets;
 
-	if (!npu_array_reserve(&cmdbuf->symbols, more) || !npu_array_reserve(&cmdbuf->slots, more) ||
+	if (!npu_array_reserve(&cmdbuf->symbols, more) ||
+	    !npu_array_reserve(&cmdbuf->slots, more) ||
 	    !npu_array_reserve(&cmdbuf->needs, more) || !npu_array_reserve(&cmdbuf->shapes, more))
 		return false;
 	if (wanted <= cmdbuf->nr_buckets)

@@ -5,9 +5,10 @@
 #include "tensor.h"
 
 /* The public enums are the command set's, under shorter names. */
-_Static_assert((int)NPU_U64 == NPU_DTYPE_U64 && (int)NPU_NZ_TRANSPOSED == NPU_LAYOUT_NZ_T &&
-	       (int)NPU_MAX == NPU_FUNC_MAX && (int)NPU_PRIORITY_HIGH == NPU_QUEUE_HIGH &&
-	       NPU_MAX_RANK == NPU_CMD_MAX_RANK, "npu.h and npu_cmd.h disagree");
+#define SAME(a, b) ((int)(a) == (int)(b))
+_Static_assert(SAME(NPU_U64, NPU_DTYPE_U64) && SAME(NPU_NZ_TRANSPOSED, NPU_LAYOUT_NZ_T) &&
+	       SAME(NPU_MAX, NPU_FUNC_MAX) && SAME(NPU_PRIORITY_HIGH, NPU_QUEUE_HIGH) &&
+	       SAME(NPU_MAX_RANK, NPU_CMD_MAX_RANK), "npu.h and npu_cmd.h disagree");
 
 struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
 {
@@ -42,7 +43,8 @@ static int check_fields(const char *call, const char *name, const struct npu_ten
 	if (user->flags & ~(NPU_TENSOR_STRIDED | NPU_TENSOR_VIEW))
 		return npu_fail(-EINVAL, "%s: %s has unknown flags 0x%x", call, name, user->flags);
 	if (!size)
-		return npu_fail(-EINVAL, "%s: %s has the unknown dtype %u", call, name, user->dtype);
+		return npu_fail(-EINVAL, "%s: %s has the unknown dtype %u", call, name,
+				user->dtype);
 	if (user->layout > NPU_NZ_TRANSPOSED)
 		return npu_fail(-EINVAL, "%s: %s has the unknown layout %u", call, name,
 				user->layout);

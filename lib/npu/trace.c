@@ -77,7 +77,7 @@ static bool write_at(const void *data, size_t size, off_t offset)
 
 static void flush(void)
 {
-	memcpy(text + text_size, TAIL, strlen(TAIL));
+	memcpy(text + text_size, TAIL, sizeof(TAIL));
 	if (file >= 0 && !write_at(text, text_size + strlen(TAIL), file_end)) {
 		/* There is no call to fail. Keep what was written valid, if the disk allows. */
 		fprintf(stderr, "libnpu: NPU_TRACE ends here: %s\n", strerror(errno));
@@ -93,7 +93,7 @@ static __attribute__((format(printf, 1, 2))) void emit(const char *format, ...)
 {
 	va_list args;
 
-	if (text_size + 2 * (size_t)MAX_EVENT > sizeof(text))
+	if (sizeof(text) - text_size < 2 * (size_t)MAX_EVENT)
 		flush();
 	if (has_events)
 		text[text_size++] = ',';
@@ -154,7 +154,8 @@ int npu_trace_add_device(struct npu_device *device)
 	pthread_mutex_unlock(&file_lock);
 	pthread_mutex_unlock(&devices_lock);
 	if (ret)
-		return npu_fail(ret, "device_open: cannot write NPU_TRACE, %s, as a regular file: %s",
+		return npu_fail(ret,
+				"device_open: cannot write NPU_TRACE, %s, as a regular file: %s",
 				setting, strerror(-ret));
 	return 0;
 }
@@ -270,7 +271,8 @@ static void write_job(const struct npu_pending *pending, bool succeeded)
 		for (u32 i = 0; note->kind == NPU_JOB_PLAIN && i < ran; i++) {
 			const struct npu_cmd_header *header = (const void *)command;
 
-			snprintf(args, sizeof(args), "\"job\":%llu,\"command\":%u", note->number, i);
+			snprintf(args, sizeof(args), "\"job\":%llu,\"command\":%u", note->number,
+				 i);
 			emit_span(stream, "command", ops[header->opcode], stamps[i], stamps[i + 1],
 				  args);
 			command += header->size;

@@ -48,7 +48,8 @@ static void deliver(const struct npu_pending *pending, bool succeeded)
 		memcpy(pending->target, pending->data, pending->size);
 }
 
-static int move_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done, u64 size)
+static int move_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done,
+		      u64 size)
 {
 	struct npu_slot_binding staged;
 	struct npu_pending *pending;
@@ -110,6 +111,7 @@ int npu_stream_upload(struct npu_stream *stream, struct npu_buffer *dst, uint64_
 int npu_stream_download(struct npu_stream *stream, void *dst, struct npu_buffer *src,
 			uint64_t offset, uint64_t size)
 {
-	return move(stream, &(struct transfer){ "stream_download", NPU_JOB_DOWNLOAD, src, offset, dst,
+	return move(stream,
+		    &(struct transfer){ "stream_download", NPU_JOB_DOWNLOAD, src, offset, dst,
 						size });
 }

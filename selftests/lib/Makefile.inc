@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 lib_tests = selftests/lib/device selftests/lib/fault selftests/lib/graph selftests/lib/stream \
 	selftests/lib/trace
-check_PROGRAMS += $(lib_tests)
+check_PROGRAMS += $(lib_tests) selftests/lib/load
+suite_host += selftests/lib/load
 suite_backend += $(lib_tests)
 
 selftests_lib_device_SOURCES = selftests/lib/device.c selftests/lib/fixture.h
@@ -33,3 +34,9 @@ selftests_lib_trace_CPPFLAGS = $(test_cppflags)
 selftests_lib_trace_CFLAGS = $(test_cflags)
 selftests_lib_trace_LDFLAGS = $(test_ldflags)
 selftests_lib_trace_LDADD = $(test_libs)
+
+selftests_lib_load_SOURCES = selftests/lib/load.c selftests/lib/fixture.h
+selftests_lib_load_CPPFLAGS = $(test_cppflags)
+selftests_lib_load_CFLAGS = $(test_cflags)
+selftests_lib_load_LDFLAGS = $(test_ldflags)
+selftests_lib_load_LDADD = $(test_libs)

@@ -41,7 +41,8 @@ TEST(a_larger_struct_is_taken_only_with_a_zero_tail)
 TEST(halves_convert_exactly_and_round_to_even)
 {
 	for (uint16_t bits = 0; bits < 0x7bff; bits++) {
-		float value = npu_f16_to_float(bits), tie = (value + npu_f16_to_float(bits + 1)) / 2;
+		float value = npu_f16_to_float(bits);
+		float tie = (value + npu_f16_to_float(bits + 1)) / 2;
 
 		ASSERT_EQ(bits | 0x8000, npu_f16_from_float(-value));
 		ASSERT_EQ(bits + (bits & 1), npu_f16_from_float(tie));

@@ -14,9 +14,11 @@
 #define NEW(type, ...) (&(struct type){ .size = sizeof(struct type), __VA_ARGS__ })
 #define F32(...) NEW(npu_tensor, .dtype = NPU_F32, __VA_ARGS__)
 /* @n floats of the fixture's buffer, from float @first on. */
-#define VEC(first, n) F32(.rank = 1, .dims = { n }, .offset = 4ULL * (first), .buffer = self->buffer)
+#define VEC(first, n) \
+	F32(.rank = 1, .dims = { n }, .offset = 4ULL * (first), .buffer = self->buffer)
 #define MAT(first, r, c, ...) \
-	F32(.rank = 2, .dims = { r, c }, .offset = 4ULL * (first), .buffer = self->buffer, __VA_ARGS__)
+	F32(.rank = 2, .dims = { r, c }, .offset = 4ULL * (first), .buffer = self->buffer, \
+	    __VA_ARGS__)
 
 FIXTURE(lib) {
 	struct npu_device *device;

@@ -7,7 +7,8 @@
 	F32(.storage = NPU_STORAGE_BOUND, .id = (i), .rank = 1, .dims = { n }, __VA_ARGS__)
 #define VIRT(i, n, ...) \
 	F32(.storage = NPU_STORAGE_VIRTUAL, .id = (i), .rank = 1, .dims = { n }, __VA_ARGS__)
-#define BIND(i, first) *NEW(npu_binding, .id = (i), .buffer = self->buffer, .offset = 4ULL * (first))
+#define BIND(i, first) \
+	(*NEW(npu_binding, .id = (i), .buffer = self->buffer, .offset = 4ULL * (first)))
 #define INVALID(text, call) EXPECT_REFUSED(EINVAL, text, call)
 
 TEST_F(lib, each_job_brings_its_own_bindings)
@@ -42,7 +43,8 @@ TEST_F(lib, a_chain_reuses_the_callers_workspace)
 	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, VIRT(0, 64), 1));
 	for (int i = 0; i < 10; i++)
 		ASSERT_OK(record_add(self->cmdbuf, VIRT(i, 64), VIRT(i, 64), VIRT(i + 1, 64)));
-	ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf, VIRT(10, 1, .flags = NPU_TENSOR_VIEW, .offset = 252),
+	ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf,
+				  VIRT(10, 1, .flags = NPU_TENSOR_VIEW, .offset = 252),
 				  VEC(0, 1)));
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
 	ASSERT_OK(npu_cmdbuf_workspace_size(self->cmdbuf, &bytes));
@@ -68,10 +70,10 @@ TEST_F(lib, live_virtual_tensors_never_share_memory)
 
 		if (i >= 12) {
 			/* Its first and last element. */
-			ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf,
-						  VIRT(*place, 2, .strides = { sizes[*place] - 1 },
-						       .flags = NPU_TENSOR_VIEW | NPU_TENSOR_STRIDED),
-						  VEC(2 * *place, 2)));
+			struct npu_tensor *ends = VIRT(*place, 2, .strides = { sizes[*place] - 1 });
+
+			ends->flags = NPU_TENSOR_VIEW | NPU_TENSOR_STRIDED;
+			ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf, ends, VEC(2 * *place, 2)));
 			copied[*place] = 1;
 		}
 		*place = i;
@@ -113,7 +115,8 @@ TEST_F(lib, interleaved_views_are_told_from_overlapping_ones)
 
 TEST_F(lib, refusals_name_the_argument_and_the_values)
 {
-	struct npu_matmul *mm = NEW(npu_matmul, 0, MAT(0, 8, 30), MAT(256, 32, 16), MAT(999, 8, 15));
+	struct npu_matmul *mm = NEW(npu_matmul, 0, MAT(0, 8, 30), MAT(256, 32, 16),
+				    MAT(999, 8, 15));
 	struct npu_norm *norm = NEW(npu_norm, NPU_NORM_GROUP, .groups = 4, .x = MAT(0, 2, 6),
 				    .y = MAT(0, 2, 6), .scale = VEC(20, 3));
 	struct npu_cmdbuf *cb = self->cmdbuf;
@@ -124,12 +127,14 @@ TEST_F(lib, refusals_name_the_argument_and_the_values)
 	INVALID("groups is 4", npu_cmdbuf_norm(cb, norm));
 	norm->groups = 3;
 	INVALID("scale is 3,", npu_cmdbuf_norm(cb, norm));
-	INVALID("b is 3, which does not broadcast", record_add(cb, VEC(0, 4), VEC(8, 3), VEC(0, 4)));
+	INVALID("b is 3, which does not broadcast",
+		record_add(cb, VEC(0, 4), VEC(8, 3), VEC(0, 4)));
 	INVALID("dst needs 8 bytes", npu_cmdbuf_fill(cb, VEC(FLOATS - 1, 2), 0));
 	INVALID("range of f32", npu_cmdbuf_fill(cb, VEC(0, 1), 1e39));
 	INVALID("dst is NULL", npu_cmdbuf_fill(cb, NULL, 0));
 	INVALID("dst has no buffer", npu_cmdbuf_fill(cb, F32(), 0));
-	EXPECT_REFUSED(EOPNOTSUPP, "16-bit", npu_cmdbuf_fill(cb, MAT(0, 2, 2, .layout = NPU_NZ), 0));
+	EXPECT_REFUSED(EOPNOTSUPP, "16-bit",
+		       npu_cmdbuf_fill(cb, MAT(0, 2, 2, .layout = NPU_NZ), 0));
 	ASSERT_OK(npu_cmdbuf_create(self->device, NPU_CMDBUF_CHECK_ONLY, &cb));
 	ASSERT_OK(npu_cmdbuf_fill(cb, F32(), 0));
 	INVALID("CHECK_ONLY", npu_cmdbuf_finalize(cb));

@@ -12,6 +12,9 @@
 
 #include "fixture.h"
 
+/* MXCSR's FTZ and DAZ. */
+#define FLUSH_TO_ZERO 0x8040
+
 TEST_F(lib, a_wait_expires_and_abort_poisons_until_reset)
 {
 	ASSERT_OK(npu_fault_arm(STALL));
@@ -128,16 +131,26 @@ TEST_F(lib, a_download_is_seen_by_a_later_upload_and_by_a_later_point)
 	EXPECT_EQ(5, (int)second);
 }
 
-TEST_F(lib, the_callers_rounding_mode_changes_nothing_and_is_kept)
+TEST_F(lib, the_callers_fp_environment_changes_nothing_and_is_kept)
 {
 	self->data[0] = 1;
 	self->data[1] = 0x1p-30F;
 	for (int i = 0; i < 200; i++)
 		ASSERT_OK(record_add(self->cmdbuf, VEC(0, 1), VEC(1, 1), VEC(0, 1)));
+	/* And a denormal sum, which flush-to-zero would lose. */
+	self->data[2] = 0x1p-140F;
+	ASSERT_OK(record_add(self->cmdbuf, VEC(2, 1), VEC(2, 1), VEC(2, 1)));
 	fesetround(FE_UPWARD);
+#ifdef __x86_64__
+	__builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FLUSH_TO_ZERO);
+#endif
 	ASSERT_OK(run(self->stream, self->cmdbuf));
 	EXPECT_EQ(FE_UPWARD, fegetround());
-	EXPECT_TRUE(self->data[0] == 1);
+#ifdef __x86_64__
+	EXPECT_EQ(FLUSH_TO_ZERO, __builtin_ia32_stmxcsr() & FLUSH_TO_ZERO);
+#endif
+	fesetenv(FE_DFL_ENV);
+	EXPECT_TRUE(self->data[0] == 1 && self->data[2] == 0x1p-139F);
 }
 
 TEST_F(lib, submits_go_on_where_io_uring_is_forbidden)
