@@ -50,7 +50,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static uint64_t source_hash(uint64_t hash, const char *source)
+static uint64_t source_hash(uint64_t hash, const char *source, time_t *newest)
 {
 	char *const folders[] = { npu_format("%s/driver", source),
 				  npu_format("%s/lib/engine", source),
@@ -65,6 +65,8 @@ static uint64_t source_hash(uint64_t hash, const char *source)
 
 		if (entry->fts_info != FTS_F || !is_source(entry->fts_name))
 			continue;
+		if (entry->fts_statp->st_mtime > *newest)
+			*newest = entry->fts_statp->st_mtime;
 		text = npu_blob_read(entry->fts_path);
 		hash = npu_hash(hash, entry->fts_name, entry->fts_namelen + 1);
 		hash = npu_hash(hash, text.data, text.size + 1);
@@ -123,14 +125,33 @@ static void objects_unlock(int lock)
 	close(lock);
 }
 
+/* The module that "make" built, if it is of these sources and this kernel, and newer than both. */
+static const char *module_from_make(const struct npu_kernel *kernel, const char *source,
+				    time_t newest)
+{
+	const char *module = NPU_VM_BUILD_BINDIR "/../driver/npu.ko";
+	const char *origin = NPU_VM_BUILD_BINDIR "/../driver/out/.origin";
+	const char *wanted = npu_format("%s %s\n", source, npu_path_resolve(kernel->build));
+	struct stat built, symbols;
+
+	if (access(origin, R_OK) || strcmp(npu_blob_read(origin).data, wanted) != 0 ||
+	    stat(module, &built) || stat(npu_format("%s/Module.symvers", kernel->build), &symbols))
+		return NULL;
+	return built.st_mtime > newest && built.st_mtime > symbols.st_ctime ? module : NULL;
+}
+
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 {
 	const char *source = source_find();
-	uint64_t key = source_hash(kernel->id, source), place;
+	time_t newest = 0;
+	uint64_t key = source_hash(kernel->id, source, &newest), place;
+	const char *made = module_from_make(kernel, source, newest);
 	const char *cached = npu_cache_path("driver", key), *objects;
 	struct npu_blob module;
 	int lock;
 
+	if (made && !npu_cache_has(cached))
+		npu_cache_store(cached, npu_blob_read(made));
 	if (npu_cache_has(cached))
 		return npu_blob_read(cached);
 
@@ -146,7 +167,7 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 		module_compile(kernel, "the driver", argv, lock, verbose);
 		module = module_strip(objects, "npu");
 		/* An edit during the build leaves it unknown what was compiled. */
-		if (source_hash(kernel->id, source) == key)
+		if (source_hash(kernel->id, source, &newest) == key)
 			npu_cache_store(cached, module);
 	}
 	objects_unlock(lock);
