@@ -348,6 +348,8 @@ struct npu_cmd_norm {
  * @dscale: Optional, float, each dim that of @x or 1: dy * h, summed over the dims that are 1. A
  *	sum over nothing is zero.
  * @dbias: Optional: dy, summed likewise. If both are present their dims are equal.
+ *
+ * Without @inv_std, summing more than 2^16 parameters over more than 2^17 groups is E2BIG.
  */
 struct npu_cmd_norm_backward {
 	struct npu_cmd_header header;

@@ -5,18 +5,13 @@
 #include "scheduler.h"
 
 static const struct npu_op *const ops[] = {
-	[0] = NULL,
-
 	[NPU_OP_COPY] = &npu_copy_op,
 	[NPU_OP_FILL] = &npu_fill_op,
 	[NPU_OP_TIMESTAMP] = &npu_timestamp_op,
 	[NPU_OP_PAD] = &npu_pad_op,
-
 	[NPU_OP_MATMUL] = &npu_matmul_op,
-
 	[NPU_OP_NORM] = &npu_norm_op,
 	[NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op,
-
 	[NPU_OP_ELEMENTWISE] = &npu_elementwise_op,
 	[NPU_OP_SOFTMAX] = &npu_softmax_op,
 };
