@@ -133,4 +133,4 @@ module_exit(npu_exit);
 
 MODULE_DESCRIPTION("Software NPU");
 MODULE_LICENSE("Dual MIT/GPL");
-NPU_IMPORT_DMA_BUF;
+NPU_IMPORT_NS("DMA_BUF");

@@ -5,7 +5,6 @@
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
 
-#include "npu_compat.h"
 #include "npu_drv.h"
 
 struct npu_fence {
@@ -35,7 +34,6 @@ static const struct dma_fence_ops npu_fence_ops = {
 	.get_driver_name = npu_fence_name,
 	.get_timeline_name = npu_fence_name,
 	.release = npu_fence_release,
-	NPU_FENCE_OPS_64BIT
 };
 
 struct dma_fence *npu_fence_create(u64 context, u64 seq)
@@ -45,7 +43,7 @@ struct dma_fence *npu_fence_create(u64 context, u64 seq)
 	if (!fence)
 		return NULL;
 	spin_lock_init(&fence->lock);
-	npu_fence_init64(&fence->base, &npu_fence_ops, &fence->lock, context, seq);
+	dma_fence_init(&fence->base, &npu_fence_ops, &fence->lock, context, seq);
 	return &fence->base;
 }
 

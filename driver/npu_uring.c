@@ -38,6 +38,8 @@ static void npu_uring_post(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 	npu_uring_cmd_done(ucmd, npu_uring_pdu(ucmd)->result, issue_flags);
 }
 
+NPU_URING_TASK_WORK(npu_uring_task_work, npu_uring_post)
+
 void npu_uring_complete(struct npu_job *job)
 {
 	struct io_uring_cmd *ucmd = job->ucmd;
@@ -47,7 +49,7 @@ void npu_uring_complete(struct npu_job *job)
 	npu_uring_detach(job);
 	/* Positive, to tell it from a refusal. */
 	npu_uring_pdu(ucmd)->result = -job->result;
-	npu_uring_cmd_complete_in_task(ucmd, npu_uring_post);
+	io_uring_cmd_complete_in_task(ucmd, npu_uring_task_work);
 }
 
 /* The ring is going away. The job runs on. */

@@ -22,14 +22,17 @@ extern "C" {
  * program creates buffers, a command buffer and a queue, and submits jobs. Handles and ids are
  * never 0 and belong to the open file. Closing the file aborts its queues and frees everything.
  *
- * The core ioctls for GEM_CLOSE, PRIME and syncobjs work as on any DRM driver.
+ * The core ioctls for GEM_CLOSE, PRIME and syncobjs work as on any DRM driver, except that an
+ * export without DRM_RDWR is always read-only. Of a writable handle it makes a new dma-buf each
+ * time, whose import is a new, read-only handle. For such a handle DRM_RDWR gives EACCES.
  *
  * Rules for change: structs grow only at their end, zero in a new field means the old behaviour,
  * padding and unknown flags must be zero, there are no unions, arrays carry a stride, the layout is
  * the same for 32-bit and 64-bit programs, and each addition bumps DRM_NPU_VERSION.
  *
  * Errors of every ioctl: EINVAL (padding or an unknown flag set), EFAULT (a bad pointer), ENOENT
- * (no such handle or id), ENOMEM, and ENODEV (the device is lost; close the file).
+ * (no such handle or id), ENOMEM, and ENODEV (the device is lost; close the file). A struct with
+ * outputs must be writable: if it is not, the ioctl takes effect and then gives EFAULT.
  */
 #define DRM_NPU_DRIVER_NAME	"npu"
 #define DRM_NPU_VERSION		1
@@ -61,13 +64,15 @@ extern "C" {
  * The CQE's res is negative for a refusal (minus the errno, as the ioctl would give it; ENOTTY for
  * another cmd_op), 0 for a job that succeeded, and positive, the errno itself, for a job that was
  * accepted and did not succeed. IORING_OP_ASYNC_CANCEL does not reach a job. Tearing down the ring
- * does not wait for its jobs: they run on, and a CQE that is still posted says -ECANCELED.
+ * does not wait for its jobs: they run on, and a CQE that is still posted says -ECANCELED. An SQE
+ * keeps the file open until its CQE is posted, so closing the fd alone does not abort its job.
  */
 
 /**
  * struct drm_npu_uring_cmd - The payload of an SQE
  * @ptr: The address of a &struct drm_npu_submit.
- * @size: Its size. Bytes beyond those that the driver knows must be zero (E2BIG).
+ * @size: Its size; at least that of its first version (EINVAL), at most a page (E2BIG). Bytes
+ *	beyond those that the driver knows must be zero (E2BIG).
  * @pad: Must be zero.
  */
 struct drm_npu_uring_cmd {
@@ -79,7 +84,8 @@ struct drm_npu_uring_cmd {
 /**
  * struct drm_npu_array - An array in the caller's memory
  * @stride: Bytes from one element to the next; at least the size of the element's first version
- *	(EINVAL). Bytes beyond those that the driver knows must be zero (E2BIG).
+ *	(EINVAL), at most a page (E2BIG). Bytes beyond those that the driver knows must be zero
+ *	(E2BIG).
  * @count: The number of elements. If it is 0, the other fields are ignored.
  * @ptr: The address of the first.
  */
@@ -243,7 +249,8 @@ struct drm_npu_queue_id {
  *
  * The ioctl succeeds once job @seq has ended, even badly: look at @error. A signal restarts it.
  *
- * Errors: ETIME (the wait expired; the outputs are valid), EINVAL (@seq is not yet submitted).
+ * Errors: ETIME (the wait expired; the outputs are valid), EINVAL (@seq is not yet submitted),
+ * ENODEV (also if the device was lost during the wait).
  */
 struct drm_npu_queue_wait {
 	__u32 queue;
@@ -315,7 +322,7 @@ struct drm_npu_binding {
  * struct drm_npu_after - A job of the same file that must succeed first
  * @queue: Its queue.
  * @pad: Must be zero.
- * @seq: Its sequence number.
+ * @seq: Its sequence number; not 0.
  *
  * If that job fails, or has failed since its queue's last reset, this one ends with ECANCELED.
  */
