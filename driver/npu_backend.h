@@ -149,7 +149,7 @@ struct npu_backend {
 	struct npu_device *ndev;
 };
 
-/* Create the node. Ops may be called before this returns. After a failure none is, not release(). */
+/* Create the node. Ops may be called before this returns. After a failure, none is. */
 int npu_backend_register(struct npu_backend *be);
 
 /* npu_backend_lost(), then remove the node. @be may be released before this returns. */

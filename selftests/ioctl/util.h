@@ -38,9 +38,9 @@ bool patient(int64_t start);
 	int64_t start_ = now_ns();			\
 	bool met_;					\
 							\
-	do						\
+	do {						\
 		met_ = (condition);			\
-	while (!met_ && patient(start_));		\
+	} while (!met_ && patient(start_));		\
 	met_;						\
 })
 
