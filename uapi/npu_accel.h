@@ -3,7 +3,9 @@
 #define _UAPI_NPU_ACCEL_H
 
 /* Some distributions leave drm.h out of the kernel's headers, and ship only libdrm's copy. */
-#if __has_include("drm/drm.h")
+#ifdef __KERNEL__
+#include <drm/drm.h>
+#elif __has_include("drm/drm.h")
 #include <drm/drm.h>
 #else
 #include <libdrm/drm.h>
