@@ -45,9 +45,9 @@ static void npu_virtio_link_watch(struct npu_virtio *nv)
 			   msecs_to_jiffies(max(npu_timeout_ms, MIN_SILENCE_MS) / TICKS));
 }
 
-static void npu_virtio_link_fault(struct npu_virtio *nv)
+static void npu_virtio_link_fault(struct npu_virtio *nv, const char *what)
 {
-	nv->faulty = true;
+	nv->fault = what;
 	mod_delayed_work(npu_virtio_wq, &nv->watchdog, 0);
 }
 
@@ -106,7 +106,7 @@ static void npu_virtio_link_send(struct npu_virtio *nv, u32 size)
 	sg_init_one(&sg, nv->batches[i], size);
 	if (virtqueue_add_outbuf(nv->vqs[NPU_VIRTIO_VQ_REQUESTS], &sg, 1, &nv->batches[i],
 				 GFP_ATOMIC))
-		npu_virtio_link_fault(nv);
+		npu_virtio_link_fault(nv, "its request queue is broken");
 }
 
 void npu_virtio_link_flush(struct npu_virtio *nv)
@@ -129,7 +129,7 @@ void npu_virtio_link_flush(struct npu_virtio *nv)
 				size += npu_virtio_link_pack(nv, batch + size, BATCH_SIZE - size);
 			npu_virtio_link_send(nv, size);
 		}
-	} while (!list_empty(&nv->outbox) && !nv->faulty && !virtqueue_enable_cb(vq));
+	} while (!list_empty(&nv->outbox) && !nv->fault && !virtqueue_enable_cb(vq));
 	virtqueue_kick(vq);
 }
 
@@ -265,8 +265,12 @@ static bool npu_virtio_link_parse(struct npu_virtio *nv, const void *buf, u32 le
 		memcpy(&header, buf + at, sizeof(header));
 		at += sizeof(header);
 		if (le32_to_cpu(header.size) > len - at ||
-		    !npu_virtio_link_event(nv, &header, buf + at))
+		    !npu_virtio_link_event(nv, &header, buf + at)) {
+			dev_err(&nv->vdev->dev, "unexpected event: %*ph\n",
+				(int)min_t(u32, len - at + sizeof(header), 32),
+				buf + at - sizeof(header));
 			return false;
+		}
 		nv->silent_ticks = 0;
 	}
 	return true;
@@ -288,10 +292,13 @@ static void npu_virtio_link_poll(struct npu_virtio *nv)
 
 	do {
 		virtqueue_disable_cb(vq);
-		while (!nv->faulty && (buf = virtqueue_get_buf(vq, &len)))
-			if (!npu_virtio_link_parse(nv, buf, len) || npu_virtio_link_offer(nv, buf))
-				npu_virtio_link_fault(nv);
-	} while (!nv->faulty && !virtqueue_enable_cb(vq));
+		while (!nv->fault && (buf = virtqueue_get_buf(vq, &len))) {
+			if (!npu_virtio_link_parse(nv, buf, len))
+				npu_virtio_link_fault(nv, "it sent a bad event");
+			else if (npu_virtio_link_offer(nv, buf))
+				npu_virtio_link_fault(nv, "its event queue is broken");
+		}
+	} while (!nv->fault && !virtqueue_enable_cb(vq));
 	virtqueue_kick(vq);
 	npu_virtio_link_flush(nv);
 }
@@ -343,7 +350,7 @@ static bool npu_virtio_link_tick(struct npu_virtio *nv)
 	if (nv->state != NPU_VIRTIO_ON)
 		return true;
 	npu_virtio_link_poll(nv);
-	if (!nv->faulty) {
+	if (!nv->fault) {
 		if (list_empty(&nv->busy) && list_empty(&nv->calls) && list_empty(&nv->outbox)) {
 			nv->silent_ticks = 0;
 			return true;
@@ -364,8 +371,7 @@ static void npu_virtio_link_watchdog(struct work_struct *work)
 	bool cookie = dma_fence_begin_signalling();
 
 	if (!npu_virtio_link_tick(nv)) {
-		dev_err(&nv->vdev->dev, "device lost: it %s\n",
-			nv->faulty ? "broke the protocol" : "does not answer");
+		dev_err(&nv->vdev->dev, "device lost: %s\n", nv->fault ?: "it does not answer");
 		nv->lost = true;
 		npu_virtio_job_expose_all(nv);
 		if (nv->be.ndev)

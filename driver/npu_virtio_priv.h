@@ -82,8 +82,8 @@ struct npu_virtio {
 	/* Guards the virtqueues, all below, and all queues and jobs. Interrupts take it. */
 	spinlock_t lock;
 	enum npu_virtio_state state;
-	/* The device has broken the protocol; the watchdog gives up on it. */
-	bool faulty;
+	/* How the device has broken the protocol; the watchdog then gives up on it. */
+	const char *fault;
 	bool watching;
 	u32 silent_ticks;
 	u32 next_tag;

@@ -230,8 +230,8 @@ static int handle_batch(struct npu_device *device, u32 size)
 		};
 		if (request.size % sizeof(u64) || request.size > (size_t)(end - at))
 			return -EINVAL;
-		handle(device, header, &request);
 		at += request.size;
+		handle(device, header, &request);
 	}
 	return 0;
 }
