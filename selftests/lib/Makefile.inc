@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 lib_tests = selftests/lib/device selftests/lib/fault selftests/lib/graph selftests/lib/stream \
-	selftests/lib/trace
+	selftests/lib/refusal selftests/lib/trace
 check_PROGRAMS += $(lib_tests) selftests/lib/load
 suite_host += selftests/lib/load
 suite_backend += $(lib_tests)
@@ -40,3 +40,9 @@ selftests_lib_load_CPPFLAGS = $(test_cppflags)
 selftests_lib_load_CFLAGS = $(test_cflags)
 selftests_lib_load_LDFLAGS = $(test_ldflags)
 selftests_lib_load_LDADD = $(test_libs)
+
+selftests_lib_refusal_SOURCES = selftests/lib/refusal.c selftests/lib/fixture.h
+selftests_lib_refusal_CPPFLAGS = $(test_cppflags)
+selftests_lib_refusal_CFLAGS = $(test_cflags)
+selftests_lib_refusal_LDFLAGS = $(test_ldflags)
+selftests_lib_refusal_LDADD = $(test_libs)

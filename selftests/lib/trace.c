@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
+#include <poll.h>
 #include <sys/mman.h>
 
 #include "fixture.h"
@@ -39,6 +40,29 @@ TEST(the_trace_is_complete_while_the_device_is_still_open)
 	EXPECT_EQ(101, count(text, "},\n{"));
 	npu_stream_release(stream);
 	npu_device_release(device);
+}
+
+TEST(a_job_that_nobody_waited_for_is_written_at_exit)
+{
+	int fd = memfd_create("trace", 0), status;
+	char text[4096] = "";
+
+	if (!fork()) {
+		struct pollfd ended = { .events = POLLIN };
+		static struct npu_device *device;
+		static struct npu_stream *stream;
+
+		snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
+		setenv("NPU_TRACE", text, 1);
+		exit(npu_device_open(NULL, &device) || npu_stream_create(device, 0, &stream) ||
+		     npu_stream_get_fd(stream, &ended.fd) ||
+		     submit_fill(device, stream, F32(.storage = NPU_STORAGE_VIRTUAL), 0) ||
+		     poll(&ended, 1, 20000) != 1);
+	}
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(0, status);
+	ASSERT_LT(0, pread(fd, text, sizeof(text) - 1, 0));
+	EXPECT_EQ(1, count(text, "\"name\":\"fill\""));
 }
 
 TEST_HARNESS_MAIN
