@@ -65,7 +65,7 @@ bool npu_charge(atomic_ullong *counter, u64 amount, u64 limit);
 
 #define NPU_ARRAY(type) \
 	struct { \
-		__typeof__(type) *items; \
+		__typeof__((type *)0) items; \
 		size_t count; \
 		size_t room; \
 	}

@@ -27,7 +27,8 @@ static int record_long_job(struct npu_cmdbuf *cmdbuf, int count)
 	return ret ?: npu_cmdbuf_finalize(cmdbuf);
 }
 
-TEST_F(lib, a_million_submits_take_constant_memory)
+/* TSan makes it take a minute. */
+TEST_F_TIMEOUT(lib, a_million_submits_take_constant_memory, 300)
 {
 	long before = peak_kib();
 

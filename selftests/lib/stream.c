@@ -46,12 +46,17 @@ TEST_F(lib, work_starts_by_itself_and_makes_the_descriptor_readable)
 	EXPECT_EQ(1, (int)self->data[0]);
 }
 
+struct work {
+	struct npu_stream *stream;
+	struct npu_cmdbuf *cmdbuf;
+};
+
 static void *submit_many(void *arg)
 {
-	FIXTURE_DATA(lib) *self = arg;
+	const struct work *work = arg;
 
 	for (int i = 0; i < 600; i++)
-		if (npu_stream_submit(self->stream, self->cmdbuf))
+		if (npu_stream_submit(work->stream, work->cmdbuf))
 			return arg;
 	return NULL;
 }
@@ -63,6 +68,7 @@ static void ignore(int signal)
 TEST_F(lib, threads_fill_a_stream_and_exit_while_signals_arrive)
 {
 	struct itimerspec every = { { 0, 5 * MS }, { 0, 5 * MS } };
+	struct work work = { self->stream, self->cmdbuf };
 	pthread_t threads[3];
 	timer_t timer;
 	void *failed;
@@ -74,7 +80,7 @@ TEST_F(lib, threads_fill_a_stream_and_exit_while_signals_arrive)
 	ASSERT_OK(MAKE_COUNTER());
 	ASSERT_OK(npu_fault_arm("delay:200@1,delay:100@1700"));
 	for (int i = 0; i < 3; i++)
-		ASSERT_EQ(0, pthread_create(&threads[i], NULL, submit_many, self));
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, submit_many, &work));
 	for (int i = 0; i < 3; i++) {
 		pthread_join(threads[i], &failed);
 		EXPECT_EQ(NULL, failed);
