@@ -17,7 +17,8 @@
 
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads)
 {
-	*sched = (struct npu_sched){ .ended_tail = &sched->ended, .isa = isa, .threads = threads };
+	*sched = (struct npu_sched){ .ended_tail = &sched->ended, .timer = NPU_SCHED_NEVER,
+				     .isa = isa, .threads = threads };
 }
 
 int npu_sched_queue_init(struct npu_sched_queue *queue, u32 priority, u32 timeout_ms,
@@ -46,18 +47,25 @@ bool npu_sched_fault_valid(u32 fault, u32 fault_ms)
 static void set_state(struct npu_sched *sched, struct npu_sched_queue *queue,
 		      enum npu_sched_state state)
 {
-	if (queue->state == NPU_SCHED_IDLE && state != NPU_SCHED_IDLE) {
-		queue->next_active = sched->active;
-		queue->prev_active = &sched->active;
-		if (sched->active)
-			sched->active->prev_active = &queue->next_active;
-		sched->active = queue;
-	} else if (queue->state != NPU_SCHED_IDLE && state == NPU_SCHED_IDLE) {
-		*queue->prev_active = queue->next_active;
-		if (queue->next_active)
-			queue->next_active->prev_active = queue->prev_active;
+	struct npu_sched_queue **list = state == NPU_SCHED_ASLEEP ? &sched->asleep : &sched->active;
+
+	if (queue->state != NPU_SCHED_IDLE) {
+		*queue->prev = queue->next;
+		if (queue->next)
+			queue->next->prev = queue->prev;
 	}
 	queue->state = state;
+	if (state != NPU_SCHED_IDLE) {
+		queue->next = *list;
+		queue->prev = list;
+		if (*list)
+			(*list)->prev = &queue->next;
+		*list = queue;
+	}
+	if (state == NPU_SCHED_ASLEEP)
+		sched->timer = npu_min(sched->timer, queue->wakes_ns);
+	else if (!sched->asleep)
+		sched->timer = NPU_SCHED_NEVER;
 }
 
 static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
@@ -74,8 +82,11 @@ static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 	sched->ended_tail = &job->next;
 }
 
-static void begin_phase(struct npu_sched_queue *queue, u64 phase)
+static void begin_phase(struct npu_sched *sched, struct npu_sched_queue *queue, u64 phase)
 {
+	/* Workers that narrow phases left to others are not owed back later. */
+	if (queue->virtual_ns + SLICE_NS < sched->virtual_ns)
+		queue->virtual_ns = sched->virtual_ns - SLICE_NS;
 	queue->phase = phase;
 	queue->next_task = 0;
 	queue->nr_tasks = queue->plan.op->count_tasks(&queue->plan, phase);
@@ -97,7 +108,7 @@ static void begin_command(struct npu_sched *sched, struct npu_sched_queue *queue
 	plan->threads = sched->threads;
 	plan->op->plan(plan);
 	queue->offset += header->size;
-	begin_phase(queue, 0);
+	begin_phase(sched, queue, 0);
 }
 
 /* The helpers below return true while the head has more to do, and false once it may end. */
@@ -168,7 +179,7 @@ static bool step_head(struct npu_sched *sched, struct npu_sched_queue *queue, u6
 
 	if (!job->result && !queue->running && queue->next_task == queue->nr_tasks) {
 		if (queue->phase + 1 < queue->plan.nr_phases) {
-			begin_phase(queue, queue->phase + 1);
+			begin_phase(sched, queue, queue->phase + 1);
 		} else if (queue->offset < job->program->size) {
 			job->command++;
 			begin_command(sched, queue);
@@ -243,9 +254,7 @@ int npu_sched_reset(struct npu_sched_queue *queue)
 
 static u64 ready_tasks(const struct npu_sched_queue *queue)
 {
-	if (queue->state != NPU_SCHED_RUNNING || queue->head->result)
-		return 0;
-	return queue->nr_tasks - queue->next_task;
+	return queue->head->result ? 0 : queue->nr_tasks - queue->next_task;
 }
 
 static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sched_queue *last)
@@ -253,7 +262,7 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 	u64 best_key = NPU_SCHED_NEVER, least = NPU_SCHED_NEVER;
 	struct npu_sched_queue *best = NULL;
 
-	for (struct npu_sched_queue *queue = sched->active; queue; queue = queue->next_active) {
+	for (struct npu_sched_queue *queue = sched->active; queue; queue = queue->next) {
 		u64 key;
 
 		if (!ready_tasks(queue))
@@ -272,15 +281,25 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 	return best;
 }
 
-bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now)
+static void wake_sleepers(struct npu_sched *sched, u64 now)
 {
 	struct npu_sched_queue *queue, *next;
 
-	for (queue = sched->active; queue; queue = next) {
-		next = queue->next_active;
-		if (queue->state == NPU_SCHED_ASLEEP)
-			advance(sched, queue, now);
+	for (queue = sched->asleep; queue; queue = next) {
+		next = queue->next;
+		advance(sched, queue, now);
 	}
+	sched->timer = NPU_SCHED_NEVER;
+	for (queue = sched->asleep; queue; queue = queue->next)
+		sched->timer = npu_min(sched->timer, queue->wakes_ns);
+}
+
+bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now)
+{
+	struct npu_sched_queue *queue;
+
+	if (now >= sched->timer)
+		wake_sleepers(sched, now);
 	/* The worker's last queue may be gone, so it is only compared. */
 	queue = sched->paused ? NULL : pick(sched, worker->queue);
 	if (!queue)
@@ -341,17 +360,12 @@ u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 	if (sched->paused)
 		return 0;
 	for (const struct npu_sched_queue *queue = sched->active; queue && count < most;
-	     queue = queue->next_active)
+	     queue = queue->next)
 		count += ready_tasks(queue);
 	return npu_min(count, most);
 }
 
 u64 npu_sched_next_timer(const struct npu_sched *sched)
 {
-	u64 next = NPU_SCHED_NEVER;
-
-	for (const struct npu_sched_queue *queue = sched->active; queue; queue = queue->next_active)
-		if (queue->state == NPU_SCHED_ASLEEP)
-			next = npu_min(next, queue->wakes_ns);
-	return next;
+	return sched->timer;
 }

@@ -59,8 +59,8 @@ struct npu_sched_queue {
 	bool poisoned;
 
 	enum npu_sched_state state;
-	struct npu_sched_queue *next_active;
-	struct npu_sched_queue **prev_active;
+	struct npu_sched_queue *next;
+	struct npu_sched_queue **prev;
 	u32 cost;
 	u64 virtual_ns;
 	u64 timeout_ns;
@@ -79,8 +79,10 @@ struct npu_sched_queue {
 };
 
 struct npu_sched {
-	/* The queues that are not idle. */
+	/* The queues that are running, and those that sleep: no sooner than the timer, one wakes. */
 	struct npu_sched_queue *active;
+	struct npu_sched_queue *asleep;
+	u64 timer;
 	struct npu_sched_job *ended;
 	struct npu_sched_job **ended_tail;
 	u64 virtual_ns;

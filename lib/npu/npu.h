@@ -459,7 +459,7 @@ enum npu_norm_flags {
  * @epsilon: Taken as it is, even 0.
  * @factor: The weight of this batch in the running statistics (PyTorch's momentum).
  * @pad: Must be zero.
- * @x: Float. If it is empty, nothing is written.
+ * @x: Float. If it is empty, nothing is written. A spread above about 1e17 overflows the variance.
  * @y: Float, with the dims of @x. May be @x.
  * @scale: Optional.
  * @bias: Optional.

@@ -182,8 +182,8 @@ static void work(struct npu_pool *pool, const struct waiter *waiter)
 		if (claimed) {
 			pthread_mutex_unlock(&pool->lock);
 			npu_worker_run(worker);
-			now = npu_pool_now();
 			npu_pool_lock(pool);
+			now = npu_pool_now();
 			npu_sched_retire(&pool->sched, worker, now);
 			/* Once a job has ended, the next submitter gets its chance at a seat. */
 			recruit = !deliver(pool) || waiter || npu_sched_ready(&pool->sched, 1);

@@ -196,6 +196,24 @@ TEST_F(sched, a_small_job_waits_a_slice_for_a_huge_one)
 	EXPECT_EQ(1, small->place);
 }
 
+TEST_F(sched, a_long_narrow_phase_earns_no_credit)
+{
+	struct fill_job *narrow = submit(self, 0, fill_job_new(5000)), *small;
+	struct npu_worker other = {};
+	u64 start;
+
+	/* One worker holds the narrow job's only task, while another serves a busy queue. */
+	ASSERT_TRUE(npu_sched_claim(&self->sched, &other, self->now));
+	submit(self, 1, fill_job_new(9000));
+	run(self, 4000);
+	npu_sched_retire(&self->sched, &other, self->now);
+	small = submit(self, 2, fill_job_new(1));
+	for (start = self->now; !small->place;)
+		run(self, 1);
+	EXPECT_GE(2 * MS, self->now - start);
+	EXPECT_EQ(0, narrow->place);
+}
+
 TEST_F(sched, busy_queues_share_by_weight_and_idling_earns_nothing)
 {
 	static const u32 priorities[] = { NPU_QUEUE_LOW, NPU_QUEUE_NORMAL, NPU_QUEUE_HIGH };

@@ -67,6 +67,11 @@ class Installed(unittest.TestCase):
         for name in ["acl.h", "cudnn.h", "cuda.h", "libascendcl.so", "libcudnn.so", "libcudart.so"]:
             self.assertTrue(self.find(name).is_relative_to(self.libdir / "npu"))
 
+    def test_the_gpt2_example_builds_from_the_installation_alone(self):
+        self.sh(f"cc -D_GNU_SOURCE {self.find('examples/gpt2')}/*.c "
+                "$(pkg-config --cflags --libs libnpu) -ljansson -lpcre2-8 -lm")
+        self.assertIn("npu-gpt2", self.sh("./a.out --version"))
+
     def test_the_installed_tools_run_and_have_manuals(self):
         self.sh(f"{self.find('bin/npu')} demo")
         for tool in ["npu", "npu-vm", "npu-vhost-user", "npu-gpt2"]:
