@@ -43,7 +43,9 @@ install_hooks += install-acl-names
 uninstall_hooks += uninstall-acl-names
 install-acl-names:
 	$(MKDIR_P) $(DESTDIR)$(acllibdir)
-	for name in $(acl_names); do ln -sf libnpu-acl.so.0 $(DESTDIR)$(acllibdir)/lib$$name.so; done
+	for name in $(acl_names); do \
+		ln -sf libnpu-acl.so.0 $(DESTDIR)$(acllibdir)/lib$$name.so; \
+	done
 uninstall-acl-names:
 	rm -f $(acl_names:%=$(DESTDIR)$(acllibdir)/lib%.so)
 

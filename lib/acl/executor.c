@@ -17,8 +17,20 @@ void acl_plan_begin(struct acl_plan *plan, const char *planner)
 
 static bool is_plain(aclFormat format)
 {
-	return format != ACL_FORMAT_FRACTAL_NZ && format != ACL_FORMAT_FRACTAL_Z &&
-	       format != ACL_FORMAT_NC1HWC0;
+	switch (format) {
+	case ACL_FORMAT_UNDEFINED:
+	case ACL_FORMAT_ND:
+	case ACL_FORMAT_NC:
+	case ACL_FORMAT_NCL:
+	case ACL_FORMAT_NCHW:
+	case ACL_FORMAT_NHWC:
+	case ACL_FORMAT_HWCN:
+	case ACL_FORMAT_NCDHW:
+	case ACL_FORMAT_NDHWC:
+		return true;
+	default:
+		return false;
+	}
 }
 
 struct npu_tensor *acl_plan_tensor(struct acl_plan *plan, uint32_t index, const char *name,
@@ -38,7 +50,8 @@ struct npu_tensor *acl_plan_tensor(struct acl_plan *plan, uint32_t index, const 
 	view->id = index;
 	/* The offset goes in the binding, so that a launch sees which arguments are the same. */
 	view->offset = 0;
-	plan->arguments[index] = (struct acl_argument){ name, tensor->data, tensor->view.offset, 0 };
+	plan->arguments[index] = (struct acl_argument){ name, tensor->data, tensor->view.offset,
+							0 };
 	acl_plan_measure(plan, view);
 	return plan->error ? NULL : view;
 }

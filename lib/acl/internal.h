@@ -26,6 +26,8 @@ struct aclIntArray {
 
 struct aclScalar {
 	double value;
+	/* It is an integer that a double cannot hold. */
+	bool rounded;
 };
 
 /* One tensor argument; its index is its id in the command buffer. */
@@ -81,9 +83,10 @@ enum acl_plan_flags {
 	ACL_MAY_BE_NZ = 1 << 1,
 };
 
-/* Describe argument @index in @view, and return that; or NULL if it is absent or all is not well. */
+/* Describe argument @index in @view, and return that; NULL if it is absent or all is not well. */
 struct npu_tensor *acl_plan_tensor(struct acl_plan *plan, uint32_t index, const char *name,
-				   const aclTensor *tensor, uint32_t flags, struct npu_tensor *view);
+				   const aclTensor *tensor, uint32_t flags,
+				   struct npu_tensor *view);
 
 /* Say again what an argument reaches, after changing its view. */
 void acl_plan_measure(struct acl_plan *plan, const struct npu_tensor *view);

@@ -42,7 +42,8 @@ static int weight_size(const aclIntArray *shape, uint32_t dtype, uint64_t *eleme
 		uint64_t dim = shape->values[i];
 
 		if (shape->values[i] < 0 ||
-		    __builtin_mul_overflow(*elements, i + 2 < shape->count ? dim : tiles(dim) * TILE,
+		    __builtin_mul_overflow(*elements,
+					   i + 2 < shape->count ? dim : tiles(dim) * TILE,
 					   elements))
 			return front_fail(-EINVAL, "dim %" PRIu64 " is negative or too large", i);
 	}
@@ -87,12 +88,14 @@ static void view_as_nz(struct acl_plan *plan, struct npu_tensor *w, const char *
 	w->layout = strides[0] == n && strides[1] == 1 ? NPU_NZ : NPU_NZ_TRANSPOSED;
 	if (!k || !n ||
 	    !acl_plan_require(plan, w->layout == NPU_NZ || (strides[0] == 1 && strides[1] == k),
-			      "%s is %s, so for NZ its last strides must be (%" PRIu64 ", 1) or (1, %" PRIu64 ")",
+			      "%s is %s, so for NZ its last strides must be (%" PRIu64
+			      ", 1) or (1, %" PRIu64 ")",
 			      name, acl_shape(w), n, k))
 		return;
 	for (uint32_t i = 0; i + 2 < w->rank; i++)
 		if (acl_plan_require(plan, w->dims[i] == 1 || w->strides[i] % (k * n) == 0,
-				     "%s is NZ, so stride %u must step over whole matrices", name, i))
+				     "%s is NZ, so stride %u must step over whole matrices", name,
+				     i))
 			w->strides[i] = w->strides[i] / (k * n) * tiles(k) * tiles(n) * TILE * TILE;
 	acl_plan_measure(plan, w);
 }
@@ -107,7 +110,8 @@ static void check_storage(struct acl_plan *plan, const aclTensor *mat2, const st
 	tile_grid(w, grid);
 	(void)acl_plan_require(plan, stored[0] == grid[0] && stored[1] == grid[1] &&
 			       stored[2] == TILE && stored[3] == TILE,
-			       "mat2 is %s%s, so its storage must end in (%" PRIu64 ", %" PRIu64 ", 16, 16)",
+			       "mat2 is %s%s, so its storage must end in (%" PRIu64 ", %" PRIu64
+			       ", 16, 16)",
 			       acl_shape(w), w->layout == NPU_NZ ? "" : ", transposed", grid[0],
 			       grid[1]);
 }
@@ -152,7 +156,8 @@ struct product {
 static bool take_product(struct product *p, uint32_t first, const aclTensor *a, const aclTensor *b,
 			 const aclTensor *out, int8_t math, uint32_t rank)
 {
-	p->op = (struct npu_matmul){ .size = sizeof(p->op), .a = &p->a, .b = &p->b, .out = &p->out };
+	p->op = (struct npu_matmul){ .size = sizeof(p->op), .a = &p->a, .b = &p->b,
+				     .out = &p->out };
 	acl_plan_tensor(&p->plan, first, first ? "mat1" : "self", a, 0, &p->a);
 	acl_plan_tensor(&p->plan, first + 1, "mat2", b, ACL_MAY_BE_NZ, &p->b);
 	acl_plan_tensor(&p->plan, first + 2, "out", out, 0, &p->out);
@@ -178,6 +183,18 @@ static void insert_dim(struct acl_plan *plan, struct npu_tensor *t, uint32_t beh
 	t->dims[at] = 1;
 }
 
+/* libnpu checks this too, but does not know the arguments' names. */
+static void record_product(struct product *p)
+{
+	const struct npu_tensor *a = &p->a, *b = &p->b;
+
+	(void)acl_plan_require(&p->plan, a->rank >= 2 && b->rank >= 2 &&
+			       a->dims[a->rank - 1] == b->dims[b->rank - 2],
+			       "%s is %s and mat2 is %s; they must be (m, k) and (k, n)",
+			       p->plan.arguments[a->id].name, acl_shape(a), acl_shape(b));
+	acl_plan_record(&p->plan, npu_cmdbuf_matmul(p->plan.cmdbuf, &p->op));
+}
+
 static aclnnStatus end_product(struct product *p, const aclTensor *b, uint64_t *size,
 			       aclOpExecutor **executor)
 {
@@ -185,12 +202,12 @@ static aclnnStatus end_product(struct product *p, const aclTensor *b, uint64_t *
 		view_as_nz(&p->plan, &p->b, "mat2");
 		check_storage(&p->plan, b, &p->b);
 	}
-	acl_plan_record(&p->plan, npu_cmdbuf_matmul(p->plan.cmdbuf, &p->op));
+	record_product(p);
 	return acl_plan_end(&p->plan, size, executor);
 }
 
-aclnnStatus aclnnMatmulGetWorkspaceSize(const aclTensor *self, const aclTensor *mat2, aclTensor *out,
-					int8_t cubeMathType, uint64_t *size,
+aclnnStatus aclnnMatmulGetWorkspaceSize(const aclTensor *self, const aclTensor *mat2,
+					aclTensor *out, int8_t cubeMathType, uint64_t *size,
 					aclOpExecutor **executor)
 {
 	struct product p;
@@ -240,8 +257,8 @@ aclnnStatus aclnnAddmmGetWorkspaceSize(const aclTensor *self, const aclTensor *m
 
 	acl_plan_begin(&p.plan, __func__);
 	acl_plan_tensor(&p.plan, 0, "self", self, 0, &addend);
-	if (take_product(&p, 1, mat1, mat2, out, cubeMathType, 2) && acl_plan_need(&p.plan, alpha) &&
-	    acl_plan_need(&p.plan, beta)) {
+	if (take_product(&p, 1, mat1, mat2, out, cubeMathType, 2) &&
+	    acl_plan_need(&p.plan, alpha) && acl_plan_need(&p.plan, beta)) {
 		factors[0] = (float)alpha->value;
 		factors[1] = (float)beta->value;
 		p.op.alpha = &factors[0];
@@ -261,7 +278,9 @@ static void view_tiles_as_nz(struct product *p)
 
 	if (!acl_plan_require(&p->plan, (plain || (d[0] == tiles(k) && d[1] == tiles(n))) &&
 			      d[2] == TILE && d[3] == TILE,
-			      "mat2 is %s, but k = %" PRIu64 " and n = %" PRIu64 " need (n1, k1, 16, 16) or (k1, n1, 16, 16), with k1 = %" PRIu64 " and n1 = %" PRIu64,
+			      "mat2 is %s, but k = %" PRIu64 " and n = %" PRIu64
+			      " need (n1, k1, 16, 16) or (k1, n1, 16, 16), with k1 = %" PRIu64
+			      " and n1 = %" PRIu64,
 			      acl_shape(&w), k, n, tiles(k), tiles(n)))
 		return;
 	for (uint32_t i = 4; i--; stride *= d[i])
@@ -311,11 +330,15 @@ aclnnStatus aclnnMatmulWeightNzGetWorkspaceSize(const aclTensor *self, const acl
 	    acl_plan_require(&p.plan, p.a.rank == 2 && p.out.rank == 2,
 			     "self is %s and out is %s; each needs 2 dims", acl_shape(&p.a),
 			     acl_shape(&p.out)) &&
+	    acl_plan_require(&p.plan, self->format == ACL_FORMAT_ND && out->format == ACL_FORMAT_ND,
+			     "self has format %d and out %d; both must be ND", self->format,
+			     out->format) &&
 	    acl_plan_require(&p.plan, mat2->format == ACL_FORMAT_FRACTAL_NZ,
 			     "mat2 has format %d, not NZ: convert it with aclnnTransMatmulWeight",
 			     mat2->format) &&
 	    acl_plan_require(&p.plan, p.b.rank == 2 || p.b.rank == 4,
-			     "mat2 is %s; it needs 4 dims, or 2 as a view of them", acl_shape(&p.b))) {
+			     "mat2 is %s; it needs 4 dims, or 2 as a view of them",
+			     acl_shape(&p.b))) {
 		if (p.b.rank == 4) {
 			view_tiles_as_nz(&p);
 		} else {
@@ -324,6 +347,6 @@ aclnnStatus aclnnMatmulWeightNzGetWorkspaceSize(const aclTensor *self, const acl
 		}
 		check_strictly(&p, mat2, cubeMathType);
 	}
-	acl_plan_record(&p.plan, npu_cmdbuf_matmul(p.plan.cmdbuf, &p.op));
+	record_product(&p);
 	return acl_plan_end(&p.plan, size, executor);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Types, and the descriptors of tensors, arrays and scalars. */
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,7 +79,8 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewRank, aclDataTy
 		.data = data,
 	};
 	int ret = copy_numbers("viewDims", t.view.dims, viewDims, viewRank, NPU_MAX_RANK) ?:
-		  copy_numbers("strides", t.view.strides, strides, strides ? viewRank : 0, viewRank) ?:
+		  copy_numbers("strides", t.view.strides, strides, strides ? viewRank : 0,
+			       viewRank) ?:
 		  copy_numbers("storageDims", t.storage_dims, storageDims,
 			       storageDims ? storageRank : 0, ARRAY_SIZE(t.storage_dims));
 
@@ -93,7 +95,8 @@ aclIntArray *aclCreateIntArray(const int64_t *values, uint64_t count)
 {
 	int ret = count > UINT32_MAX / sizeof(*values) ? front_fail(-EINVAL, "count is too large") :
 		  count ? FRONT_NEED(values) : 0;
-	aclIntArray *array = hand_out(__func__, ret, &count, sizeof(count), count * sizeof(*values));
+	aclIntArray *array = hand_out(__func__, ret, &count, sizeof(count),
+				      count * sizeof(*values));
 
 	if (array && count)
 		memcpy(array->values, values, count * sizeof(*values));
@@ -133,8 +136,15 @@ aclScalar *aclCreateScalar(void *value, aclDataType type)
 {
 	int ret = acl_dtype(type) ? FRONT_NEED(value) :
 				    front_fail(-EINVAL, "type %d is not supported", type);
-	aclScalar scalar = { ret ? 0 : value_of(value, acl_dtype(type)) };
+	aclScalar scalar = { ret ? 0 : value_of(value, acl_dtype(type)), false };
 
+	if (!ret && (type == ACL_INT64 || type == ACL_UINT64)) {
+		uint64_t bits;
+
+		memcpy(&bits, value, sizeof(bits));
+		bits = scalar.value < 0 ? -bits : bits;
+		scalar.rounded = bits && bits >> __builtin_ctzll(bits) >> DBL_MANT_DIG;
+	}
 	return hand_out(__func__, ret, &scalar, sizeof(scalar), 0);
 }
 

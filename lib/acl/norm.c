@@ -51,7 +51,8 @@ static void reduce_last(struct norm *n, const char *name, const uint64_t *dims, 
 aclnnStatus aclnnLayerNormGetWorkspaceSize(const aclTensor *x, const aclIntArray *normShape,
 					   const aclTensor *weight, const aclTensor *bias,
 					   double eps, aclTensor *out, aclTensor *mean,
-					   aclTensor *rstd, uint64_t *size, aclOpExecutor **executor)
+					   aclTensor *rstd, uint64_t *size,
+					   aclOpExecutor **executor)
 {
 	struct norm n;
 
@@ -182,7 +183,8 @@ aclnnStatus aclnnGroupNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 			     n.op.x->dims[1] == (uint64_t)C && plane == (uint64_t)HxW,
 			     "x is %s, but N is %" PRId64 ", C %" PRId64 " and HxW %" PRId64,
 			     acl_shape(n.op.x), N, C, HxW) &&
-	    acl_plan_require(&n.plan, groups > 0 && groups <= UINT32_MAX, "groups is %" PRId64, groups))
+	    acl_plan_require(&n.plan, groups > 0 && groups <= UINT32_MAX, "groups is %" PRId64,
+			     groups))
 		record_group_norm(&n, statistics);
 	return acl_plan_end(&n.plan, size, executor);
 }

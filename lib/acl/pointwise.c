@@ -17,7 +17,8 @@ static bool require_result_shape(struct acl_plan *plan, const struct npu_tensor 
 	for (uint32_t back = 1; !plan->error && back <= out->rank; back++)
 		(void)acl_plan_require(plan, dim_from_end(out, back) == dim_from_end(a, back) ||
 				       (b && dim_from_end(out, back) == dim_from_end(b, back)),
-				       "out is %s, but self is %s%s%s", acl_shape(out), acl_shape(a),
+				       "out is %s, but self is %s%s%s", acl_shape(out),
+				       acl_shape(a),
 				       b ? " and other " : "", b ? acl_shape(b) : "");
 	return !plan->error;
 }
@@ -86,7 +87,8 @@ aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *self, aclDataType type, a
 	struct acl_plan plan;
 
 	if (begin_unary(&plan, __func__, self, out, &x, &y) &&
-	    acl_plan_require(&plan, out->type == type, "out has type %d, not %d", out->type, type) &&
+	    acl_plan_require(&plan, out->type == type, "out has type %d, not %d", out->type,
+			     type) &&
 	    acl_plan_require(&plan, type != ACL_BOOL || self->type == ACL_BOOL,
 			     "a cast to ACL_BOOL is not supported") &&
 	    require_result_shape(&plan, &x, NULL, &y))
@@ -118,8 +120,10 @@ aclnnStatus aclnnConstantPadNdGetWorkspaceSize(const aclTensor *self, const aclI
 
 	if (begin_unary(&plan, __func__, self, out, &x, &y) && acl_plan_need(&plan, pad) &&
 	    acl_plan_need(&plan, value) &&
+	    acl_plan_require(&plan, !value->rounded, "value has more than 53 significant bits") &&
 	    acl_plan_require(&plan, pad->count % 2 == 0 && pad->count / 2 <= x.rank,
-			     "pad has %" PRIu64 " entries; it takes a pair for each of at most %u dims",
+			     "pad has %" PRIu64
+			     " entries; it takes a pair for each of at most %u dims",
 			     pad->count, x.rank)) {
 		/* The pairs start from the last dim. */
 		for (uint64_t i = 0; i < pad->count / 2; i++) {

@@ -69,7 +69,8 @@ aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus *status)
 
 	if (ret && ret != -ETIME)
 		return acl_status(__func__, ret);
-	*front_message() = '\0';
+	if (ret)
+		*front_message() = '\0';
 	*status = ret ? ACL_EVENT_STATUS_NOT_READY : ACL_EVENT_STATUS_COMPLETE;
 	return ACL_SUCCESS;
 }
@@ -119,7 +120,8 @@ static int fits(size_t count, size_t most)
 {
 	if (count <= most)
 		return 0;
-	return front_fail(ACL_ERROR_INVALID_PARAM, "count is %zu, but dstMax only %zu", count, most);
+	return front_fail(ACL_ERROR_INVALID_PARAM, "count is %zu, but dstMax only %zu", count,
+			  most);
 }
 
 aclError aclrtMemcpy(void *dst, size_t dstMax, const void *src, size_t count, aclrtMemcpyKind kind)
@@ -130,7 +132,8 @@ aclError aclrtMemcpy(void *dst, size_t dstMax, const void *src, size_t count, ac
 aclError aclrtMemcpyAsync(void *dst, size_t dstMax, const void *src, size_t count,
 			  aclrtMemcpyKind kind, aclrtStream stream)
 {
-	return IN_CONTEXT(fits(count, dstMax) ?: front_memcpy(dst, src, count, kind, stream, false));
+	return IN_CONTEXT(fits(count, dstMax) ?:
+			  front_memcpy(dst, src, count, kind, stream, false));
 }
 
 aclError aclrtMemset(void *dst, size_t dstMax, int32_t value, size_t count)

@@ -18,8 +18,8 @@ cudnn_cppflags = -I$(srcdir)/lib/cudnn/include -Ilib/cudnn/include
 
 cudnnlib_LTLIBRARIES = lib/cudnn/libnpu-cudnn.la
 lib_cudnn_libnpu_cudnn_la_SOURCES = lib/cudnn/cuda.c lib/cudnn/descriptor.c lib/cudnn/graph.c \
-	lib/cudnn/handle.c lib/cudnn/internal.h lib/cudnn/kinds.c lib/cudnn/math.c lib/cudnn/norm.c \
-	lib/cudnn/plan.c lib/cudnn/status.c lib/cudnn/tensor.c
+	lib/cudnn/handle.c lib/cudnn/internal.h lib/cudnn/kinds.c lib/cudnn/math.c \
+	lib/cudnn/norm.c lib/cudnn/plan.c lib/cudnn/status.c lib/cudnn/tensor.c
 lib_cudnn_libnpu_cudnn_la_CPPFLAGS = $(cudnn_cppflags) $(front_cppflags)
 lib_cudnn_libnpu_cudnn_la_LIBADD = $(front_libs)
 lib_cudnn_libnpu_cudnn_la_LDFLAGS = -shared -version-info 0:0:0 \
@@ -35,7 +35,9 @@ install_hooks += install-cudnn-names
 uninstall_hooks += uninstall-cudnn-names
 install-cudnn-names:
 	$(MKDIR_P) $(DESTDIR)$(cudnnlibdir)
-	for name in $(cudnn_names); do ln -sf libnpu-cudnn.so.0 $(DESTDIR)$(cudnnlibdir)/$$name; done
+	for name in $(cudnn_names); do \
+		ln -sf libnpu-cudnn.so.0 $(DESTDIR)$(cudnnlibdir)/$$name; \
+	done
 uninstall-cudnn-names:
 	rm -f $(cudnn_names:%=$(DESTDIR)$(cudnnlibdir)/%)
 

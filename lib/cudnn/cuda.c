@@ -98,8 +98,9 @@ cudaError_t cudaSetDevice(int device)
 {
 	struct npu_device *opened;
 
-	return status(__func__, device ? front_fail(-ERANGE, "there is only device 0, not %d", device) :
-					 front_device(&opened));
+	if (device)
+		return status(__func__, front_fail(-ERANGE, "the device is 0, not %d", device));
+	return status(__func__, front_device(&opened));
 }
 
 cudaError_t cudaDeviceSynchronize(void)

@@ -157,8 +157,10 @@ static int find_of_kind(const char *what, const void *handle, int kind, struct d
 {
 	int ret = find_any(what, handle, desc);
 
-	if (ret || (kind == ANY_OPERATION ? !!(*desc)->kind->record : (int)(*desc)->kind->number == kind))
+	if (ret)
 		return ret;
+	if (kind == ANY_OPERATION ? !!(*desc)->kind->record : (int)(*desc)->kind->number == kind)
+		return 0;
 	return front_fail(CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, "%s is a %s; expected %s", what,
 			  (*desc)->kind->text,
 			  kind == ANY_OPERATION ? "an operation" : kind_find(kind)->text);
@@ -215,13 +217,48 @@ static int find_attribute(const void *handle, bool finalized, cudnnBackendAttrib
 		return front_fail(-EINVAL, "a %s has no attribute %d", (*desc)->kind->text, name);
 	if ((*desc)->finalized != finalized)
 		return front_fail(CUDNN_STATUS_NOT_INITIALIZED, "%s can be %s cudnnBackendFinalize",
-				  attribute->text, finalized ? "read only after" : "set only before");
+				  attribute->text,
+				  finalized ? "read only after" : "set only before");
 	if (type == attribute->type ||
 	    (type == CUDNN_TYPE_FLOAT && attribute->type == CUDNN_TYPE_DOUBLE) ||
 	    (type == CUDNN_TYPE_INT64 && attribute->type == CUDNN_TYPE_INT32))
 		return 0;
 	return front_fail(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, "%s has the type %s, not type %d",
 			  attribute->text, types[attribute->type].text, type);
+}
+
+/* Whether @value is an enumerator of @type, if that is an enumeration. */
+static bool is_enumerator(cudnnBackendAttributeType_t type, uint64_t value)
+{
+	switch (type) {
+	case CUDNN_TYPE_DATA_TYPE:
+		return value <= CUDNN_DATA_FAST_FLOAT_FOR_FP8;
+	case CUDNN_TYPE_HEUR_MODE:
+		return value < CUDNN_HEUR_MODES_COUNT;
+	case CUDNN_TYPE_NAN_PROPOGATION:
+		return value <= CUDNN_PROPAGATE_NAN;
+	case CUDNN_TYPE_NORM_FWD_PHASE:
+		return value <= CUDNN_NORM_FWD_TRAINING;
+	case CUDNN_TYPE_NORM_MODE:
+		return value <= CUDNN_ADA_LAYER_NORM;
+	case CUDNN_TYPE_TENSOR_REORDERING_MODE:
+		return value <= CUDNN_TENSOR_REORDERING_F16x16;
+	case CUDNN_TYPE_POINTWISE_MODE:
+		switch (value) {
+		case CUDNN_POINTWISE_ADD ... CUDNN_POINTWISE_ATAN2:
+		case CUDNN_POINTWISE_RELU_FWD ... CUDNN_POINTWISE_GELU_APPROX_TANH_FWD:
+		case CUDNN_POINTWISE_RELU_BWD ... CUDNN_POINTWISE_GELU_APPROX_TANH_BWD:
+		case CUDNN_POINTWISE_CMP_EQ ... CUDNN_POINTWISE_CMP_LE:
+		case CUDNN_POINTWISE_LOGICAL_AND ... CUDNN_POINTWISE_LOGICAL_NOT:
+		case CUDNN_POINTWISE_GEN_INDEX:
+		case CUDNN_POINTWISE_BINARY_SELECT:
+			return true;
+		default:
+			return false;
+		}
+	default:
+		return true;
+	}
 }
 
 static int read_value(const struct attribute *attribute, cudnnBackendAttributeType_t type,
@@ -240,6 +277,9 @@ static int read_value(const struct attribute *attribute, cudnnBackendAttributeTy
 		value->real = raw.single;
 	else if (types[type].size == 4)
 		value->integer = raw.word;
+	if (!is_enumerator(type, value->integer))
+		return front_fail(-EINVAL, "%s is %" PRId64 "; expected a value of %s",
+				  attribute->text, value->integer, types[type].text);
 	return 0;
 }
 
@@ -289,7 +329,9 @@ static int fill(const char *what, const void *handle, const struct desc *from)
 	struct desc *to;
 	int ret = find_of_kind(what, handle, from->kind->number, &to);
 
-	if (!ret && to->finalized && to->references > 1)
+	if (ret || to == from)
+		return ret;
+	if (to->finalized && to->references > 1)
 		ret = front_fail(-EINVAL, "%s would overwrite a descriptor that is in use", what);
 	for (size_t at = 0; !ret && from->kind->attributes[at].text; at++)
 		ret = store(to, at, from->values[at], from->counts[at]);
@@ -366,5 +408,6 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor)
 {
 	struct desc *desc;
 
-	return cudnn_status(__func__, find_any("the descriptor", descriptor, &desc) ?: finalize(desc));
+	return cudnn_status(__func__, find_any("the descriptor", descriptor, &desc) ?:
+			    finalize(desc));
 }

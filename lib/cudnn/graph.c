@@ -72,7 +72,8 @@ static int list_outputs(struct graph *g)
 
 		for (const struct attribute *a = op->kind->attributes; a->text; a++)
 			if (id_of(op, a, true) >= 0)
-				g->outputs[g->nr_outputs++] = (struct output){ id_of(op, a, true), i };
+				g->outputs[g->nr_outputs++] =
+					(struct output){ id_of(op, a, true), i };
 	}
 	qsort(g->outputs, g->nr_outputs, sizeof(*g->outputs), compare_outputs);
 	for (size_t i = 1; i < g->nr_outputs; i++)
@@ -134,8 +135,8 @@ static int compile(struct graph *g, struct program *program)
 	for (int64_t i = 0; i < g->nr_ops && !ret; i++)
 		if (g->progress[i] == UNSEEN)
 			ret = record_from(g, i);
-	return ret ?: front_check(npu_cmdbuf_finalize(program->cmdbuf) ?:
-				  npu_cmdbuf_workspace_size(program->cmdbuf, &program->workspace_size));
+	return ret ?: front_check(npu_cmdbuf_finalize(program->cmdbuf)) ?:
+	       front_check(npu_cmdbuf_workspace_size(program->cmdbuf, &program->workspace_size));
 }
 
 int graph_finalize(struct desc *desc)

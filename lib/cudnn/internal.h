@@ -71,6 +71,7 @@ struct desc {
 /* A non-virtual tensor that a graph uses. */
 struct operand {
 	int64_t id;
+	struct npu_tensor tensor;
 	uint64_t bytes;
 	uint64_t alignment;
 	/* It is one element, which may come from host memory. */

@@ -52,6 +52,9 @@ int matmul_record(struct recorder *recorder, const struct desc *desc)
 
 	if (ret)
 		return ret;
+	if (desc_integer(desc, MATMUL(IRREGULARLY_STRIDED_BATCH_COUNT)) > 1)
+		return front_fail(-EOPNOTSUPP, "%s: expected at most 1",
+				  desc_name(desc, MATMUL(IRREGULARLY_STRIDED_BATCH_COUNT)));
 	if (a.rank < 2 || b.rank != a.rank)
 		return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH,
 				  "%s has %u dims and BDESC %u; expected the same, 2 or more",
@@ -116,7 +119,8 @@ int pointwise_finalize_settings(struct desc *desc)
 
 	if (func < 0)
 		return front_fail(-EOPNOTSUPP, "%s %" PRId64 " is not supported",
-				  desc_name(desc, SETTING(MODE)), desc_integer(desc, SETTING(MODE)));
+				  desc_name(desc, SETTING(MODE)),
+				  desc_integer(desc, SETTING(MODE)));
 	return tensor_check_compute_type(desc, SETTING(MATH_PREC)) ?:
 	       only(desc, SETTING(NAN_PROPAGATION),
 		    !selects || desc_integer(desc, SETTING(NAN_PROPAGATION)) == CUDNN_PROPAGATE_NAN,
@@ -161,7 +165,8 @@ int pointwise_record(struct recorder *recorder, const struct desc *desc)
 	double upper = desc_real(settings, SETTING(RELU_UPPER_CLIP));
 	float alpha = (float)desc_real(desc, POINTWISE(ALPHA1));
 	float beta = (float)desc_real(desc, POINTWISE(ALPHA2));
-	struct npu_elementwise op = { .size = sizeof(op), .func = func_of(settings), .alpha = &alpha };
+	struct npu_elementwise op = { .size = sizeof(op), .func = func_of(settings),
+				      .alpha = &alpha };
 	struct npu_tensor x, b, y, wanted;
 	int ret = tensor_take(recorder, desc, POINTWISE(XDESC), false, &x, &op.a) ?:
 		  tensor_take(recorder, desc, POINTWISE(BDESC), false, &b, &op.b) ?:

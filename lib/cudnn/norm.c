@@ -51,7 +51,11 @@ static int shape_by_axes(struct norm *n, const struct desc *scale, const struct 
 		n->spread.dims[i] = reduced ? x->dims[i] : 1;
 		n->shapes[PARAMETER].dims[i] = dim_of(scale, i) == 1 ? 1 : n->spread.dims[i];
 	}
-	return n->axes ? 0 : front_fail(-EINVAL, "the scale's and statistics' dims reduce no axis");
+	if (n->axes)
+		return 0;
+	return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH, "%s",
+			  statistic ? "INV_VARIANCE_DESC: expected extent 1 on the reduced axes" :
+				      "SCALE_DESC: expected the extents of X on the reduced axes");
 }
 
 static int shape_by_channels(struct norm *n, const struct desc *statistic)
@@ -68,7 +72,11 @@ static int shape_by_channels(struct norm *n, const struct desc *statistic)
 		return 0;
 	if (!statistic)
 		return front_fail(-EINVAL,
-				  "group norm needs MEAN_DESC and INV_VARIANCE_DESC as {N,G,1,1}: nothing else gives G");
+				  "group norm needs INV_VARIANCE_DESC as {N,G,1,1}, to know G");
+	if (x->dims[1] % dim_of(statistic, 1))
+		return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH,
+				  "INV_VARIANCE_DESC: expected {N,G,1,1} with G dividing %" PRIu64,
+				  x->dims[1]);
 	n->groups = dim_of(statistic, 1);
 	n->shapes[STATISTIC].dims[1] = n->groups;
 	return 0;
@@ -82,13 +90,14 @@ static int begin(struct norm *n, const cudnnBackendAttributeName_t names[4])
 		[CUDNN_BATCH_NORM] = NPU_NORM_BATCH, [CUDNN_GROUP_NORM] = NPU_NORM_GROUP,
 		[CUDNN_RMS_NORM] = NPU_NORM_RMS,
 	};
-	const struct desc *x = desc_child(n->op, names[1]), *statistic = desc_child(n->op, names[3]);
+	const struct desc *x = desc_child(n->op, names[1]);
+	const struct desc *statistic = desc_child(n->op, names[3]);
 	int64_t mode = desc_integer(n->op, names[0]);
 	int ret;
 
 	if ((uint64_t)mode >= ARRAY_SIZE(modes))
-		return front_fail(mode == CUDNN_ADA_LAYER_NORM ? -EOPNOTSUPP : -EINVAL,
-				  "%s is %" PRId64 "; expected layer, instance, batch, group or RMS",
+		return front_fail(-EOPNOTSUPP,
+				  "%s is %" PRId64 "; expected CUDNN_RMS_NORM or below",
 				  desc_name(n->op, names[0]), mode);
 	n->mode = modes[mode];
 	n->spread.rank = desc_count(x, CUDNN_ATTR_TENSOR_DIMENSIONS);
@@ -98,6 +107,9 @@ static int begin(struct norm *n, const cudnnBackendAttributeName_t names[4])
 		n->shapes[role] = n->spread;
 	if (n->mode == NPU_NORM_LAYER || n->mode == NPU_NORM_RMS)
 		ret = shape_by_axes(n, desc_child(n->op, names[2]), statistic);
+	else if (n->spread.rank < 2)
+		ret = front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH,
+				 "%s has 1 dim; expected {N,C,...}", desc_name(n->op, names[1]));
 	else
 		ret = shape_by_channels(n, statistic);
 	n->shapes[GRADIENT] = n->shapes[PARAMETER];
@@ -130,7 +142,8 @@ static int need(struct norm *n, cudnnBackendAttributeName_t name, bool needed, c
 {
 	if (!needed || desc_child(n->op, name))
 		return 0;
-	return front_fail(-EINVAL, "%s is required %s, and was not set", desc_name(n->op, name), when);
+	return front_fail(-EINVAL, "%s is required %s, and was not set", desc_name(n->op, name),
+			  when);
 }
 
 /* Ignoring an output would leave the caller with stale values. */
@@ -149,14 +162,21 @@ bool norm_forward_writes(const struct desc *op, cudnnBackendAttributeName_t name
 
 static int take_running(struct norm *n, struct npu_norm *op)
 {
-	int64_t given = 0;
+	const struct npu_tensor *x = &n->shapes[LIKE_X];
+	bool given = false, several = false;
 	int ret = 0;
 
+	for (int name = FWD(EXP_AVG_FACTOR_DESC); name <= FWD(OUTPUT_RUNNING_VAR_DESC); name++) {
+		ret = ret ?: forbid(n, name, n->mode != NPU_NORM_BATCH);
+		given |= desc_count(n->op, name);
+	}
 	for (int name = FWD(EXP_AVG_FACTOR_DESC); name <= FWD(OUTPUT_RUNNING_VAR_DESC); name++)
-		given += desc_count(n->op, name);
-	for (int name = FWD(EXP_AVG_FACTOR_DESC); name <= FWD(OUTPUT_RUNNING_VAR_DESC); name++)
-		ret = ret ?: forbid(n, name, n->mode != NPU_NORM_BATCH) ?:
-		      need(n, name, given, "with any other running statistic");
+		ret = ret ?: need(n, name, given, "with any other running statistic");
+	for (uint32_t i = 0; i < x->rank; i++)
+		several |= i != 1 && x->dims[i] > 1;
+	if (!ret && given && !several)
+		ret = front_fail(-EINVAL, "%s is unbiased; expected 2 or more values a channel",
+				 desc_name(n->op, FWD(OUTPUT_RUNNING_VAR_DESC)));
 	return ret ?: take(n, FWD(EXP_AVG_FACTOR_DESC), SCALAR, &op->factor_tensor) ?:
 	       take(n, FWD(INPUT_RUNNING_MEAN_DESC), STATISTIC, &op->running_mean) ?:
 	       take(n, FWD(INPUT_RUNNING_VAR_DESC), STATISTIC, &op->running_var) ?:
@@ -170,14 +190,10 @@ int norm_record_forward(struct recorder *recorder, const struct desc *desc)
 							     FWD(INV_VARIANCE_DESC) };
 	struct norm n = { .recorder = recorder, .op = desc };
 	struct npu_norm op = { .size = sizeof(op) };
-	int64_t phase = desc_integer(desc, FWD(PHASE));
-	bool training = phase == CUDNN_NORM_FWD_TRAINING, given;
+	bool training = desc_integer(desc, FWD(PHASE)) == CUDNN_NORM_FWD_TRAINING;
 	int ret = begin(&n, names);
+	bool given = n.mode == NPU_NORM_BATCH && !training;
 
-	if (!ret && !training && phase != CUDNN_NORM_FWD_INFERENCE)
-		ret = front_fail(-EINVAL, "%s is %" PRId64 "; expected inference or training",
-				 desc_name(desc, FWD(PHASE)), phase);
-	given = n.mode == NPU_NORM_BATCH && !training;
 	ret = ret ?: need(&n, FWD(BIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
 	      need(&n, FWD(EPSILON_DESC), !given, "except for batch inference") ?:
 	      need(&n, FWD(MEAN_DESC), given, "as an input of batch inference") ?:
@@ -211,7 +227,8 @@ int norm_record_backward(struct recorder *recorder, const struct desc *desc)
 	int ret = begin(&n, names) ?:
 		  need(&n, BWD(DBIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
 		  need(&n, BWD(EPSILON_DESC), !saved, "without the saved statistics") ?:
-		  need(&n, BWD(MEAN_DESC), saved && n.mode != NPU_NORM_RMS, "with INV_VARIANCE_DESC") ?:
+		  need(&n, BWD(MEAN_DESC), saved && n.mode != NPU_NORM_RMS,
+		       "with INV_VARIANCE_DESC") ?:
 		  take(&n, BWD(XDESC), LIKE_X, &op.x) ?: take(&n, BWD(DYDESC), LIKE_X, &op.dy) ?:
 		  take(&n, BWD(DXDESC), LIKE_X, &op.dx) ?:
 		  take(&n, BWD(SCALE_DESC), PARAMETER, &op.scale) ?:

@@ -13,7 +13,8 @@ int engine_finalize(struct desc *engine)
 
 	if (!index)
 		return 0;
-	return front_fail(-EINVAL, "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is %" PRId64 "; expected 0", index);
+	return front_fail(-EINVAL, "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is %" PRId64 "; expected 0",
+			  index);
 }
 
 static const struct program *program_of(const struct desc *config)
@@ -41,13 +42,9 @@ int plan_finalize(struct desc *plan)
 
 int heuristics_finalize(struct desc *heuristics)
 {
-	int64_t mode = desc_integer(heuristics, CUDNN_ATTR_ENGINEHEUR_MODE);
 	union value engine, config;
 	int ret = -ENOMEM;
 
-	if (mode < 0 || mode >= CUDNN_HEUR_MODES_COUNT)
-		return front_fail(-EINVAL, "CUDNN_ATTR_ENGINEHEUR_MODE is %" PRId64 "; expected 0 to 3",
-				  mode);
 	engine.desc = desc_create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
 	config.desc = desc_create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
 	if (engine.desc && config.desc)
@@ -80,13 +77,15 @@ int pack_finalize(struct desc *pack)
 
 	if (count != desc_count(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS))
 		return front_fail(-EINVAL,
-				  "CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS: expected %" PRId64 ", one for each id",
+				  "CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS: expected %" PRId64
+				  ", one for each id",
 				  count);
 	/* One descriptor may be both the old and the new running statistic, and be listed twice. */
 	for (int64_t i = 0; i < count; i++)
 		if (pointers[position_in(pack, ids[i].integer)].pointer != pointers[i].pointer)
 			return front_fail(CUDNN_STATUS_BAD_PARAM_DUPLICATED_ENTRIES,
-					  "CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS has id %" PRId64 " twice, with different pointers",
+					  "CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS has id %" PRId64
+					  " twice, with different pointers",
 					  ids[i].integer);
 	return 0;
 }
@@ -108,10 +107,12 @@ static int bind(const struct operand *operand, const struct desc *pack, struct n
 		memcpy(binding->data, pointer, operand->bytes);
 		return 0;
 	}
-	ret = front_locate("its pointer", pointer, operand->bytes, &binding->buffer, &binding->offset);
+	ret = front_locate("its pointer", pointer, operand->bytes, &binding->buffer,
+			   &binding->offset);
 	if (!ret && (uintptr_t)pointer % operand->alignment)
 		ret = front_fail(CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER,
-				 "%p lacks the CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT of %" PRIu64, pointer,
+				 "%p lacks the CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT of %" PRIu64,
+				 pointer,
 				 operand->alignment);
 	if (ret)
 		front_fail(ret, "CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, id %" PRId64 ": %s",
@@ -152,7 +153,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
 		  desc_find("the pack", variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &pack);
 
 	if (!ret)
-		ret = execute(program_of(desc_child(found, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)),
+		ret = execute(program_of(desc_child(found,
+						    CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)),
 			      pack, stream);
 	return cudnn_status(__func__, ret);
 }

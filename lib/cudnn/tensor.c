@@ -28,11 +28,9 @@ static int check_type(const struct desc *desc, cudnnBackendAttributeName_t name,
 {
 	int64_t type = desc_integer(desc, name);
 
-	if (type < 0 || type > CUDNN_DATA_FAST_FLOAT_FOR_FP8)
-		return front_fail(-EINVAL, "%s is %" PRId64 ", which is no cudnnDataType_t",
-				  desc_name(desc, name), type);
 	if (!dtype_of(type) || (type == CUDNN_DATA_DOUBLE && !may_be_double))
-		return front_fail(-EOPNOTSUPP, "%s is %" PRId64 "; expected FLOAT, HALF or BFLOAT16",
+		return front_fail(-EOPNOTSUPP, "%s is %" PRId64
+				  "; expected FLOAT, HALF or BFLOAT16",
 				  desc_name(desc, name), type);
 	return 0;
 }
@@ -48,7 +46,8 @@ static int check_at_least(const struct desc *desc, cudnnBackendAttributeName_t n
 
 	for (int64_t i = 0; i < desc_count(desc, name); i++)
 		if (values[i].integer < least)
-			return front_fail(-EINVAL, "%s has %" PRId64 "; expected %" PRId64 " or more",
+			return front_fail(-EINVAL, "%s has %" PRId64 "; expected %" PRId64
+					  " or more",
 					  desc_name(desc, name), values[i].integer, least);
 	return 0;
 }
@@ -91,16 +90,23 @@ int tensor_finalize(struct desc *desc)
 		return ret;
 	if (rank > CUDNN_DIM_MAX || rank != desc_count(desc, CUDNN_ATTR_TENSOR_STRIDES))
 		return front_fail(-EINVAL,
-				  "CUDNN_ATTR_TENSOR_DIMENSIONS has %" PRId64 " values; expected at most 8, and as many as CUDNN_ATTR_TENSOR_STRIDES",
-				  rank);
+				  "CUDNN_ATTR_TENSOR_DIMENSIONS has %" PRId64
+				  " values; expected at most 8, and as many as %s",
+				  rank, desc_name(desc, CUDNN_ATTR_TENSOR_STRIDES));
 	if (desc_integer(desc, CUDNN_ATTR_TENSOR_VECTOR_COUNT) > 1 ||
 	    desc_integer(desc, CUDNN_ATTR_TENSOR_REORDERING_MODE))
 		return front_fail(-EOPNOTSUPP,
-				  "expected CUDNN_ATTR_TENSOR_VECTOR_COUNT 1 and no CUDNN_ATTR_TENSOR_REORDERING_MODE");
+				  "expected CUDNN_ATTR_TENSOR_VECTOR_COUNT 1 and no %s",
+				  desc_name(desc, CUDNN_ATTR_TENSOR_REORDERING_MODE));
 	t = describe(desc);
 	if (t.storage == NPU_STORAGE_VIRTUAL && desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE))
+		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_IS_VIRTUAL excludes IS_BY_VALUE");
+	/* A double is only ever a scalar, which callers describe as they do their floats. */
+	if (t.dtype != NPU_F64 &&
+	    desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) % npu_dtype_size(t.dtype))
 		return front_fail(-EINVAL,
-				  "CUDNN_ATTR_TENSOR_IS_BY_VALUE excludes CUDNN_ATTR_TENSOR_IS_VIRTUAL");
+				  "CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT: expected a multiple of %zu",
+				  npu_dtype_size(t.dtype));
 	ret = npu_tensor_bytes(&t, &bytes);
 	if (ret)
 		return front_fail(ret, "CUDNN_ATTR_TENSOR_DIMENSIONS: %s", npu_error_message());
@@ -109,19 +115,28 @@ int tensor_finalize(struct desc *desc)
 	return 0;
 }
 
-static void add_operand(struct program *program, const struct desc *desc,
-			const struct npu_tensor *t, bool scalar)
+static int add_operand(struct program *program, const struct desc *desc,
+		       const struct npu_tensor *t, bool scalar)
 {
-	struct operand *operand = program->operands;
+	struct operand *operand = program->operands, *end = operand + program->nr_operands;
+	uint64_t alignment = desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT);
 
-	while (operand < program->operands + program->nr_operands && operand->id != (int64_t)t->id)
+	while (operand < end && operand->id != (int64_t)t->id)
 		operand++;
-	if (operand == program->operands + program->nr_operands)
+	if (operand == end) {
 		program->nr_operands++;
-	operand->id = (int64_t)t->id;
-	operand->alignment = desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT);
+		operand->id = (int64_t)t->id;
+		operand->tensor = *t;
+		npu_tensor_bytes(t, &operand->bytes);
+	}
+	/* libnpu does not compare a tensor that it is only given views of. */
+	if (memcmp(&operand->tensor, t, offsetof(struct npu_tensor, offset)))
+		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_UNIQUE_ID %" PRId64
+				  " is given to two different tensors", operand->id);
+	if (alignment > operand->alignment)
+		operand->alignment = alignment;
 	operand->by_value |= scalar || desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
-	npu_tensor_bytes(t, &operand->bytes);
+	return 0;
 }
 
 int tensor_take(struct recorder *recorder, const struct desc *op, cudnnBackendAttributeName_t name,
@@ -143,7 +158,7 @@ int tensor_take(struct recorder *recorder, const struct desc *op, cudnnBackendAt
 	if (tensor->storage == NPU_STORAGE_VIRTUAL)
 		tensor->flags = 0;
 	else if (recorder->program)
-		add_operand(recorder->program, desc, tensor, scalar);
+		return add_operand(recorder->program, desc, tensor, scalar);
 	return 0;
 }
 

@@ -75,11 +75,13 @@ int front_locate(const char *name, const void *pointer, uint64_t bytes, struct n
 	if (!pointer)
 		return front_fail(-EFAULT, "%s has a NULL address", name);
 	if (npu_buffer_find(device, pointer, buffer, offset))
-		return front_fail(-EINVAL, "%s (%p) is not device memory: it is the host's, or freed",
+		return front_fail(-EINVAL,
+				  "%s (%p) is not device memory: it is the host's, or freed",
 				  name, pointer);
 	if (bytes > npu_buffer_size(*buffer) - *offset)
 		return front_fail(-EINVAL,
-				  "%s overruns its allocation: it needs %" PRIu64 " bytes, and %" PRIu64 " are left",
+				  "%s overruns its allocation: it needs %" PRIu64
+				  " bytes, and %" PRIu64 " are left",
 				  name, bytes, npu_buffer_size(*buffer) - *offset);
 	return 0;
 }
@@ -137,7 +139,8 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 	if (kind == FRONT_HOST_TO_DEVICE) {
 		ret = front_check(npu_stream_upload(stream, to.buffer, to.offset, src, count));
 	} else if (kind == FRONT_DEVICE_TO_HOST) {
-		ret = front_check(npu_stream_download(stream, dst, from.buffer, from.offset, count));
+		ret = front_check(npu_stream_download(stream, dst, from.buffer, from.offset,
+						      count));
 	} else if (kind == FRONT_DEVICE_TO_DEVICE) {
 		ret = dst == src ? 0 : run_on_device(stream, &to, &from, 0);
 	} else {

@@ -90,8 +90,10 @@ int front_stream_check(const void *handle)
 
 static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due)
 {
-	int ret = *due ? npu_event_record(baton, earlier) ?: npu_stream_wait_event(later, baton) : 0;
+	int ret = 0;
 
+	if (*due)
+		ret = npu_event_record(baton, earlier) ?: npu_stream_wait_event(later, baton);
 	*due = ret;
 	return ret;
 }

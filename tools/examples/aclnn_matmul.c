@@ -56,7 +56,8 @@ static int count_wrong(void)
 		for (int k = 0; k < K; k++)
 			want += (double)aclFloat16ToFloat(x[i / N][k]) *
 				aclFloat16ToFloat(weight[k][i % N]);
-		wrong += !(fabs(aclFloat16ToFloat(y[i / N][i % N]) - want) <= fabs(want) / 1024 + 1e-5);
+		wrong += !(fabs(aclFloat16ToFloat(y[i / N][i % N]) - want) <=
+			   fabs(want) / 1024 + 1e-5);
 	}
 	return wrong;
 }

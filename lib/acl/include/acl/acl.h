@@ -12,7 +12,7 @@ extern "C" {
 aclError aclInit(const char *config);
 aclError aclFinalize(void);
 
-/* Why this thread's last call failed, or NULL. Reading forgets it; the text lasts until the next. */
+/* Why this thread's last call failed, or NULL. Reading forgets it; it lasts until the next read. */
 const char *aclGetRecentErrMsg(void);
 
 #ifdef __cplusplus

@@ -21,7 +21,7 @@ typedef struct aclTensor aclTensor;
 #define ACLNN_ERR_INNER			561000
 #define ACLNN_ERR_INNER_NULLPTR		561103
 
-/* Strides and the offset count elements; NULL strides are dense. These three give NULL on failure. */
+/* Strides and the offset count elements; NULL strides are dense. These give NULL on failure. */
 aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewRank, aclDataType type,
 			   const int64_t *strides, int64_t offset, aclFormat format,
 			   const int64_t *storageDims, uint64_t storageRank, void *data);
@@ -32,11 +32,11 @@ aclnnStatus aclDestroyTensor(const aclTensor *tensor);
 aclnnStatus aclDestroyIntArray(const aclIntArray *array);
 aclnnStatus aclDestroyScalar(const aclScalar *scalar);
 
-/* A launch releases its executor, unless it is repeatable. Destroying a released one is harmless. */
+/* A launch releases its executor, unless it is repeatable. Destroying it then is harmless. */
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor);
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
 
-/* The index counts the operator's tensor arguments, absent ones too. Earlier launches keep theirs. */
+/* The index counts the tensor arguments, absent ones too. Earlier launches keep theirs. */
 aclnnStatus AclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data);
 aclnnStatus aclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data);
 
