@@ -123,4 +123,6 @@ void npu_backing_free(struct npu_buffer *buffer)
 		free(buffer->data);
 	if (buffer->fd >= 0)
 		close(buffer->fd);
+	buffer->data = NULL;
+	buffer->fd = -1;
 }

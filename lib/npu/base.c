@@ -66,7 +66,7 @@ int npu_struct_write(const char *call, const char *name, void *user, const void 
 	return 0;
 }
 
-bool npu_charge(atomic_ullong *counter, u64 amount, u64 limit)
+bool npu_charge(_Atomic u64 *counter, u64 amount, u64 limit)
 {
 	u64 old = atomic_load(counter);
 

@@ -61,11 +61,11 @@ static inline bool npu_ref_put(atomic_uint *refs)
 }
 
 /* Add @amount to a counter, unless that takes it above @limit. */
-bool npu_charge(atomic_ullong *counter, u64 amount, u64 limit);
+bool npu_charge(_Atomic u64 *counter, u64 amount, u64 limit);
 
 #define NPU_ARRAY(type) \
 	struct { \
-		__typeof__((type *)0) items; \
+		type *items; \
 		size_t count; \
 		size_t room; \
 	}

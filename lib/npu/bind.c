@@ -7,7 +7,7 @@
 
 static const struct npu_symbol *symbol_of(const struct npu_cmdbuf *cmdbuf, u32 slot)
 {
-	return &cmdbuf->symbols.items[cmdbuf->slots.items[slot].symbol];
+	return &cmdbuf->symbols.items[cmdbuf->slots.items[slot]];
 }
 
 static int bind_inline(const char *call, const struct npu_binding *user,
@@ -157,18 +157,18 @@ static int check_pairs(const char *call, const struct npu_cmdbuf *cmdbuf,
 	return 0;
 }
 
-/*
- * Does a slot surely use some of the bytes from @begin to @end? It may have a gap around them,
- * unless it is one whole tensor.
- */
+/* Does an operand in @slot, which starts at @base, reach the bytes from @begin to @end? */
 static bool slot_touches(const struct npu_cmdbuf *cmdbuf, u32 slot, u64 base, u64 begin, u64 end)
 {
-	u64 first = base + cmdbuf->slots.items[slot].begin;
-	u64 limit = base + cmdbuf->needs.items[slot].bytes;
-
-	if (limit == base || first >= end || limit <= begin)
+	if (base >= end || base + cmdbuf->needs.items[slot].bytes <= begin)
 		return false;
-	return first >= begin || limit <= end || symbol_of(cmdbuf, slot)->bytes == limit - first;
+	for (size_t i = 0; i < cmdbuf->accesses.count; i++) {
+		const struct npu_access *use = &cmdbuf->accesses.items[i];
+
+		if (use->slot == slot && base + use->begin < end && base + use->end > begin)
+			return true;
+	}
+	return false;
 }
 
 static int bind_workspace(const char *call, const struct npu_job *job,

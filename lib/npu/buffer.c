@@ -37,8 +37,28 @@ void npu_buffer_put(struct npu_buffer *buffer)
 		return;
 	device->transport->buffer_destroy(buffer);
 	device->memory_charged -= buffer->charged;
+	device->nr_retired -= buffer->retired;
 	free(buffer);
 	npu_device_put(device);
+}
+
+void npu_buffer_retire(struct npu_buffer *buffer)
+{
+	if (!buffer)
+		return;
+	buffer->retired = true;
+	buffer->device->nr_retired++;
+	npu_buffer_put(buffer);
+}
+
+/* Get back the released buffers that only jobs hold. */
+static void reclaim(struct npu_device *device)
+{
+	u64 used;
+
+	device->transport->memory_used(device, &used);
+	if (device->nr_retired)
+		npu_device_drain(device);
 }
 
 static int fail_count(const char *call, const struct npu_device *device)
@@ -49,12 +69,10 @@ static int fail_count(const char *call, const struct npu_device *device)
 
 static int charge_memory(const char *call, struct npu_device *device, u64 size)
 {
-	u64 used;
-
 	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
 		return 0;
-	/* Jobs that have ended may still hold released buffers. */
-	device->transport->memory_used(device, &used);
+	if (size <= device->info.memory_total)
+		reclaim(device);
 	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
 		return 0;
 	return npu_fail(-ENOMEM,
@@ -75,6 +93,10 @@ static int create_buffer(const char *call, struct npu_device *device, u64 size, 
 	if (buffer) {
 		buffer->charged = charged;
 		buffer->shareable = flags & NPU_BUFFER_SHAREABLE;
+		ret = device->transport->buffer_create(buffer, stage_fault);
+	}
+	if (ret == -ENOSPC) {
+		reclaim(device);
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
 	if (!ret) {
@@ -182,7 +204,7 @@ void npu_buffer_release(struct npu_buffer *buffer)
 	pthread_mutex_lock(&buffer->device->lock);
 	tdelete(buffer, &buffer->device->buffers, compare_addresses);
 	pthread_mutex_unlock(&buffer->device->lock);
-	npu_buffer_put(buffer);
+	npu_buffer_retire(buffer);
 }
 
 void *npu_buffer_data(const struct npu_buffer *buffer)

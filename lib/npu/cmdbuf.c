@@ -105,6 +105,7 @@ void npu_cmdbuf_put(struct npu_cmdbuf *cmdbuf)
 	free(cmdbuf->slots.items);
 	free(cmdbuf->needs.items);
 	free(cmdbuf->patches.items);
+	free(cmdbuf->accesses.items);
 	free(cmdbuf->pairs.items);
 	free(cmdbuf->traced);
 	pthread_mutex_destroy(&cmdbuf->lock);

@@ -35,12 +35,6 @@ struct npu_symbol {
 	u64 place;
 };
 
-struct npu_slot {
-	u32 symbol;
-	/* The first byte that is used. */
-	u64 begin;
-};
-
 /* A use of a virtual tensor, whose offset depends on the tensor's place. */
 struct npu_patch {
 	u32 command;
@@ -93,10 +87,12 @@ struct npu_cmdbuf {
 	u32 nr_buckets;
 
 	NPU_ARRAY(struct npu_cmd_tensor) shapes;
-	/* These two go together. */
-	NPU_ARRAY(struct npu_slot) slots;
+	/* For each slot, its symbol and its needs. */
+	NPU_ARRAY(u32) slots;
 	NPU_ARRAY(struct npu_slot_needs) needs;
 	NPU_ARRAY(struct npu_patch) patches;
+	/* Of all operands, to check a workspace that lies in the same buffer. */
+	NPU_ARRAY(struct npu_access) accesses;
 	/* The pairs that only a job's bindings decide. */
 	NPU_ARRAY(struct npu_pair) pairs;
 

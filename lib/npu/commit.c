@@ -245,6 +245,7 @@ static int prepare(struct npu_record *record, struct npu_command_needs *needs)
 		return npu_fail(-EINVAL, "%s: cmdbuf is already finalized", record->op);
 	if (!npu_array_reserve(&cmdbuf->commands, record->header->size) ||
 	    !npu_array_reserve(&cmdbuf->patches, record->nr_operands) ||
+	    !npu_array_reserve(&cmdbuf->accesses, record->nr_operands) ||
 	    !npu_symbol_reserve(cmdbuf, record->nr_operands))
 		return npu_fail_memory(record->op);
 	for (u32 i = 0; !ret && i < record->nr_operands; i++)
@@ -267,9 +268,8 @@ static void accept(const struct npu_record *record, const struct npu_command_nee
 	for (u32 i = 0; i < needs->nr_accesses; i++) {
 		const struct npu_access *access = &needs->accesses[i];
 		struct npu_slot_needs *total = &cmdbuf->needs.items[access->slot];
-		struct npu_slot *slot = &cmdbuf->slots.items[access->slot];
 
-		slot->begin = npu_min(slot->begin, access->begin);
+		cmdbuf->accesses.items[cmdbuf->accesses.count++] = *access;
 		total->bytes = npu_max(total->bytes, access->end);
 		total->align = npu_max(total->align, access->align);
 		total->written |= access->written;

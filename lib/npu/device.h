@@ -26,6 +26,8 @@ struct npu_device {
 	_Atomic(const char *) submit;
 	u64 memory_limit;
 	atomic_ullong memory_charged;
+	/* Buffers that only command buffers and jobs still hold. */
+	atomic_uint nr_retired;
 
 	/* Keeps streams from being reset between a look at one and a job that relies on it. */
 	pthread_mutex_t reset_lock;
@@ -81,6 +83,7 @@ struct npu_buffer {
 	/* What it counts towards the memory limit. */
 	u64 charged;
 	bool shareable;
+	bool retired;
 
 	/* From the transport. */
 	void *data;
@@ -95,6 +98,9 @@ struct npu_buffer {
 int npu_buffer_create_internal(const char *call, struct npu_device *device, u64 size, bool charge,
 			       struct npu_buffer **buffer);
 void npu_buffer_put(struct npu_buffer *buffer);
+
+/* Drop the owner's reference; @buffer may be NULL. */
+void npu_buffer_retire(struct npu_buffer *buffer);
 
 /* Check that @buffer is the device's, holds @size bytes at @offset and, if need be, is writable. */
 int npu_buffer_check(const char *call, const char *name, const struct npu_buffer *buffer,

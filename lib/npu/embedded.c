@@ -173,7 +173,7 @@ static int embedded_memory_used(struct npu_device *device, u64 *bytes)
 }
 
 /* Count towards a limit, against which the jobs that have ended must not be held. */
-static bool charge(struct embedded *embedded, atomic_ullong *counter, u64 amount, u64 limit)
+static bool charge(struct embedded *embedded, _Atomic u64 *counter, u64 amount, u64 limit)
 {
 	if (npu_charge(counter, amount, limit))
 		return true;

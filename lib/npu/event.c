@@ -149,9 +149,9 @@ int npu_event_record(struct npu_event *event, struct npu_stream *stream)
 		return npu_fail_memory(call);
 	*mark = (struct mark){ .refs = 1 };
 	if (event->timed) {
-		pthread_mutex_lock(&stream->submit_lock);
+		npu_stream_begin_submit(stream);
 		ret = stamp(call, stream, mark);
-		pthread_mutex_unlock(&stream->submit_lock);
+		npu_stream_end_submit(stream);
 	} else {
 		npu_point_get(&mark->point, stream);
 	}
@@ -211,7 +211,7 @@ int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event)
 
 	if (!mark)
 		return ret;
-	pthread_mutex_lock(&stream->submit_lock);
+	npu_stream_begin_submit(stream);
 	/* A stream's own order, and its poison, already say all. */
 	if (mark->point.epoch != stream->epoch) {
 		ret = npu_stream_make_room(call, stream, 1);
@@ -220,7 +220,7 @@ int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event)
 			ret = hold(call, stream, &mark->point);
 		pthread_mutex_unlock(&stream->device->reset_lock);
 	}
-	pthread_mutex_unlock(&stream->submit_lock);
+	npu_stream_end_submit(stream);
 	put_mark(mark);
 	return ret;
 }

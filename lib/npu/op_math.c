@@ -67,6 +67,10 @@ int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *op)
 		record.error = shape_product(&cmd);
 	npu_record_broadcast(&record, &cmd.bias, &cmd.out);
 	npu_record_broadcast(&record, &cmd.residual, &cmd.out);
+	/* It is not read, so a virtual one need not have been written. */
+	if (!record.error && op->residual && op->residual->storage == NPU_STORAGE_VIRTUAL &&
+	    op->beta && !(npu_float_bits(*op->beta) << 1))
+		npu_record_drop(&record, &cmd.residual);
 	npu_record_allow(&record, &cmd.residual, &cmd.out, NPU_ALIAS_EXACT);
 	return npu_record_commit(&record);
 }

@@ -86,6 +86,14 @@ static struct npu_operand *find_operand(struct npu_record *record,
 	return operand;
 }
 
+void npu_record_drop(struct npu_record *record, struct npu_cmd_tensor *tensor)
+{
+	struct npu_operand *operand = find_operand(record, tensor);
+
+	*operand = record->operands[--record->nr_operands];
+	memset(tensor, 0, sizeof(*tensor));
+}
+
 const char *npu_record_name(struct npu_record *record, const struct npu_cmd_tensor *tensor)
 {
 	return find_operand(record, tensor)->name;

@@ -65,6 +65,9 @@ int npu_record_broadcast(struct npu_record *record, struct npu_cmd_tensor *tenso
 int npu_record_same_dims(struct npu_record *record, const struct npu_cmd_tensor *tensor,
 			 const struct npu_cmd_tensor *as);
 
+/* Make a loaded operand absent again. */
+void npu_record_drop(struct npu_record *record, struct npu_cmd_tensor *tensor);
+
 /* The name of a loaded operand. */
 const char *npu_record_name(struct npu_record *record, const struct npu_cmd_tensor *tensor);
 

@@ -239,17 +239,38 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 	return npu_point_failed(point) ? report_failure(call, point) : 0;
 }
 
+static void clear_fd(struct npu_stream *stream)
+{
+	eventfd_t count;
+
+	eventfd_read(stream->eventfd, &count);
+	stream->nr_clears++;
+}
+
+void npu_stream_begin_submit(struct npu_stream *stream)
+{
+	pthread_mutex_lock(&stream->submit_lock);
+	stream->clears_at_begin = stream->nr_clears;
+}
+
+void npu_stream_end_submit(struct npu_stream *stream)
+{
+	/* A job can end, and a poller swallow its signal, before the job is on our books. */
+	if (stream->nr_clears != stream->clears_at_begin)
+		eventfd_write(stream->eventfd, 1);
+	pthread_mutex_unlock(&stream->submit_lock);
+}
+
 static int wait_for_end(const char *call, struct npu_stream *stream, s64 timeout_ns)
 {
 	int ret = npu_device_check_handle(call, "stream", NPU_DEVICE_OF(stream));
 	struct npu_point point;
-	eventfd_t count;
 
 	if (ret)
 		return ret;
 	/* Before the state is read, so that a job that ends later signals again. */
 	if (!timeout_ns && stream->watched)
-		eventfd_read(stream->eventfd, &count);
+		clear_fd(stream);
 	npu_point_get(&point, stream);
 	ret = npu_point_wait(call, &point, timeout_ns);
 	atomic_store_explicit(&stream->reported, npu_min(point.seq, stream->finished),
@@ -271,13 +292,11 @@ int npu_stream_sync(struct npu_stream *stream)
 /* Make the descriptor say whether a job has ended since the caller's last wait. */
 static int start_watching(struct npu_stream *stream)
 {
-	eventfd_t count;
-
 	if (stream->eventfd < 0)
 		stream->eventfd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (stream->eventfd < 0)
 		return -errno;
-	eventfd_read(stream->eventfd, &count);
+	clear_fd(stream);
 	npu_stream_reach(stream, stream->submitted, 0);
 	if (stream->finished > stream->reported || stream->device->lost)
 		eventfd_write(stream->eventfd, 1);

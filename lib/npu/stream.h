@@ -61,9 +61,12 @@ struct npu_stream {
 	/* Signalled when a job ends; -1 until the transport or the caller wants it. */
 	atomic_int eventfd;
 	atomic_bool watched;
+	/* How often it has been cleared. */
+	atomic_uint nr_clears;
 
 	/* Held to submit or reset, also while waiting for room. Guards the next group. */
 	pthread_mutex_t submit_lock;
+	u32 clears_at_begin;
 	u64 nr_jobs;
 	/* By sequence number, modulo max_jobs. */
 	struct npu_job_note *notes;
@@ -122,7 +125,9 @@ void npu_stream_unpin(struct npu_stream *stream);
 
 void npu_stream_put(struct npu_stream *stream);
 
-/* The next three need the submit_lock. */
+/* Take and drop the submit_lock around a submit. The three calls after them need it. */
+void npu_stream_begin_submit(struct npu_stream *stream);
+void npu_stream_end_submit(struct npu_stream *stream);
 
 /* Wait until @count more jobs fit. */
 int npu_stream_make_room(const char *call, struct npu_stream *stream, u32 count);

@@ -120,7 +120,7 @@ static int grow_workspace(const char *call, struct npu_stream *stream, u64 size)
 
 	if (size <= old)
 		return 0;
-	npu_buffer_put(stream->workspace);
+	npu_buffer_retire(stream->workspace);
 	stream->workspace = NULL;
 	/* A shape that grows a little each time must not cost an allocation each time. */
 	if (!stream->device->memory_limit)
@@ -191,7 +191,7 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 		return npu_fail_null(call, "jobs");
 	stride = stride ? stride : jobs->size;
 
-	pthread_mutex_lock(&stream->submit_lock);
+	npu_stream_begin_submit(stream);
 	stream->requests.count = 0;
 	stream->bindings.count = 0;
 	for (u32 i = 0; !ret && i < count; i++) {
@@ -204,7 +204,7 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 		ret = complete_requests(call, stream);
 	if (!ret)
 		ret = send_requests(call, stream);
-	pthread_mutex_unlock(&stream->submit_lock);
+	npu_stream_end_submit(stream);
 	return ret;
 }
 

@@ -73,7 +73,7 @@ u32 npu_symbol_add(struct npu_cmdbuf *cmdbuf, u32 storage, u64 key, struct npu_b
 		npu_ref_get(&buffer->refs);
 	if (storage != NPU_STORAGE_VIRTUAL) {
 		symbol->slot = cmdbuf->slots.count;
-		cmdbuf->slots.items[cmdbuf->slots.count++] = (struct npu_slot){ index, UINT64_MAX };
+		cmdbuf->slots.items[cmdbuf->slots.count++] = index;
 		cmdbuf->needs.items[cmdbuf->needs.count++] = (struct npu_slot_needs){};
 	}
 	return index;

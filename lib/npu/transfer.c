@@ -91,13 +91,13 @@ static int move(struct npu_stream *stream, const struct transfer *transfer)
 	if (up && transfer->size)
 		npu_pending_flush(stream->device, transfer->host, transfer->size);
 
-	pthread_mutex_lock(&stream->submit_lock);
+	npu_stream_begin_submit(stream);
 	if (!transfer->size)
 		ret = npu_stream_push(call, stream, &nothing, transfer->kind, false);
 	for (u64 done = 0; !ret && done < transfer->size; done += NPU_STAGING_BLOCK)
 		ret = move_piece(stream, transfer, done,
 				 npu_min(transfer->size - done, NPU_STAGING_BLOCK));
-	pthread_mutex_unlock(&stream->submit_lock);
+	npu_stream_end_submit(stream);
 	return ret;
 }
 

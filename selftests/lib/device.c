@@ -79,13 +79,19 @@ TEST(the_memory_limit_holds_and_is_given_back)
 {
 	struct npu_buffer *first, *second;
 	struct npu_device *device;
+	struct npu_stream *stream;
 
 	ASSERT_OK(npu_device_open(NEW(npu_device_options, .memory_limit = 8192), &device));
 	ASSERT_OK(npu_buffer_create(device, 8192, 0, &first));
 	EXPECT_REFUSED(ENOMEM, "8192 of 8192", npu_buffer_create(device, 1, 0, &second));
+	/* Also while a job still uses the buffer. */
+	ASSERT_OK(npu_stream_create(device, 0, &stream));
+	ASSERT_OK(npu_fault_arm("delay:100@1"));
+	ASSERT_OK(submit_fill(device, stream, F32(.buffer = first), 1));
 	npu_buffer_release(first);
 	ASSERT_OK(npu_buffer_create(device, 8192, 0, &second));
 	npu_buffer_release(second);
+	npu_stream_release(stream);
 	npu_device_release(device);
 }
 

@@ -59,6 +59,25 @@ TEST_F(lib, a_chain_reuses_the_callers_workspace)
 	EXPECT_EQ(1024, (int)self->data[0]);
 }
 
+TEST_F(lib, a_workspace_may_lie_between_tensors_but_not_inside_one)
+{
+	struct npu_job *job = NEW(npu_job, .cmdbuf = self->cmdbuf, .workspace = self->buffer);
+	struct npu_tensor *out = VIRT(1, 1);
+
+	out->rank = 2;
+	out->dims[1] = 1;
+	/* With beta 0, a residual that nothing has written is fine. */
+	ASSERT_OK(npu_cmdbuf_matmul(self->cmdbuf,
+				    NEW(npu_matmul, 0, MAT(0, 1, 64), MAT(128, 64, 1), out,
+					.residual = out, .beta = &(float){ 0 })));
+	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
+	job->workspace_offset = 64;
+	INVALID("overlaps", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	job->workspace_offset = 256;
+	ASSERT_OK(npu_stream_submit_jobs(self->stream, job, 1, 0));
+	ASSERT_OK(npu_stream_sync(self->stream));
+}
+
 TEST_F(lib, live_virtual_tensors_never_share_memory)
 {
 	uint64_t sizes[300], live[12];
