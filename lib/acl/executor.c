@@ -204,24 +204,26 @@ static aclnnStatus launch(const char *function, const char *planner, void *works
 }
 
 #define LAUNCHER(name) \
-aclnnStatus name(void *workspace, uint64_t size, aclOpExecutor *executor, aclrtStream stream) \
+aclnnStatus aclnn##name(void *workspace, uint64_t size, aclOpExecutor *executor, \
+			aclrtStream stream) \
 { \
-	return launch(#name, #name "GetWorkspaceSize", workspace, size, executor, stream); \
+	return launch(__func__, "aclnn" #name "GetWorkspaceSize", workspace, size, executor, \
+		      stream); \
 }
 
-LAUNCHER(aclnnAdd)
-LAUNCHER(aclnnAddmm)
-LAUNCHER(aclnnBatchMatMul)
-LAUNCHER(aclnnBatchNorm)
-LAUNCHER(aclnnCast)
-LAUNCHER(aclnnConstantPadNd)
-LAUNCHER(aclnnGelu)
-LAUNCHER(aclnnGroupNorm)
-LAUNCHER(aclnnLayerNorm)
-LAUNCHER(aclnnMatmul)
-LAUNCHER(aclnnMatmulWeightNz)
-LAUNCHER(aclnnMm)
-LAUNCHER(aclnnMul)
-LAUNCHER(aclnnRmsNorm)
-LAUNCHER(aclnnSoftmax)
-LAUNCHER(aclnnTransMatmulWeight)
+LAUNCHER(Add)
+LAUNCHER(Addmm)
+LAUNCHER(BatchMatMul)
+LAUNCHER(BatchNorm)
+LAUNCHER(Cast)
+LAUNCHER(ConstantPadNd)
+LAUNCHER(Gelu)
+LAUNCHER(GroupNorm)
+LAUNCHER(LayerNorm)
+LAUNCHER(Matmul)
+LAUNCHER(MatmulWeightNz)
+LAUNCHER(Mm)
+LAUNCHER(Mul)
+LAUNCHER(RmsNorm)
+LAUNCHER(Softmax)
+LAUNCHER(TransMatmulWeight)

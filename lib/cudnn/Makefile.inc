@@ -3,7 +3,8 @@ cudnnlibdir = $(libdir)/npu/cudnn/lib64
 cudnnincludedir = $(libdir)/npu/cudnn/include
 
 cudnninclude_HEADERS = lib/cudnn/include/cuda_runtime.h lib/cudnn/include/cuda_runtime_api.h \
-	lib/cudnn/include/cudnn_graph.h lib/cudnn/include/cudnn_version.h
+	lib/cudnn/include/cudnn_graph.h lib/cudnn/include/cudnn_version.h \
+	lib/cudnn/include/cuda_overloads.hpp
 
 # The other names that programs include it all by.
 cudnn_aliases = lib/cudnn/include/cuda.h lib/cudnn/include/cudnn.h \

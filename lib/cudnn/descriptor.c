@@ -10,7 +10,8 @@
 /* Far more operations or tensors than a command buffer holds. */
 #define MAX_VALUES (1 << 20)
 
-#define TYPE(name, size) [CUDNN_TYPE_##name] = { "CUDNN_TYPE_" #name, size }
+#define TYPE(name, size) \
+	[CUDNN_TYPE_##name] = { "CUDNN_TYPE_" #name, size }
 
 /* The types that some attribute has. */
 static const struct {

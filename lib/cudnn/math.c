@@ -108,7 +108,7 @@ static int func_of(const struct desc *settings)
 static int only(const struct desc *desc, cudnnBackendAttributeName_t name, bool holds,
 		const char *value)
 {
-	return holds ? 0 : front_fail(-EOPNOTSUPP, "%s: only %s is supported for this mode",
+	return holds ? 0 : front_fail(-EOPNOTSUPP, "%s: expected %s for this mode",
 				      desc_name(desc, name), value);
 }
 

@@ -14,6 +14,7 @@ struct stream {
 	bool ahead;
 	/* The default stream has had work since this one last waited for it. */
 	bool behind;
+
 	LIST_ENTRY(stream) link;
 };
 

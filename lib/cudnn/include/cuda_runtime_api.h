@@ -6,9 +6,9 @@
 #include <stddef.h>
 
 #ifdef __cplusplus
-#define NPU_CUDA_DEFAULT(value) = value
+#define NPU_CUDA_OPTIONAL = 0
 #else
-#define NPU_CUDA_DEFAULT(value)
+#define NPU_CUDA_OPTIONAL
 #endif
 
 #ifdef __cplusplus
@@ -70,10 +70,10 @@ cudaError_t cudaMallocHost(void **pointer, size_t size);
 cudaError_t cudaFreeHost(void *pointer);
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind,
-			    cudaStream_t stream NPU_CUDA_DEFAULT(0));
+			    cudaStream_t stream NPU_CUDA_OPTIONAL);
 cudaError_t cudaMemset(void *dst, int value, size_t count);
 cudaError_t cudaMemsetAsync(void *dst, int value, size_t count,
-			    cudaStream_t stream NPU_CUDA_DEFAULT(0));
+			    cudaStream_t stream NPU_CUDA_OPTIONAL);
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned int flags);
@@ -81,7 +81,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 
 cudaError_t cudaEventCreate(cudaEvent_t *event);
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream NPU_CUDA_DEFAULT(0));
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream NPU_CUDA_OPTIONAL);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end);
 cudaError_t cudaEventDestroy(cudaEvent_t event);

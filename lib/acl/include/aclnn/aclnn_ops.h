@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 /* The elements, not bytes, that a matrix of this shape takes as NZ. */
-aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray *shape, uint64_t *elements);
+aclnnStatus aclnnCalculateMatmulWeightSize(const struct aclIntArray *shape, uint64_t *elements);
 aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray *shape, aclDataType type,
 					     size_t *elements);
 
