@@ -326,8 +326,8 @@ static void npu_virtio_link_close(struct npu_virtio *nv)
 }
 
 /*
- * A reset would freeze the whole VM if the device is only stopped. Instead, make HALT the next thing
- * that it reads, so that on waking it starts no job that has already been failed.
+ * A reset would freeze the whole VM if the device is only stopped. Instead, make HALT the next
+ * thing that it reads, so that on waking it starts no job that has already been failed.
  */
 static void npu_virtio_link_halt(struct npu_virtio *nv)
 {

@@ -2,8 +2,8 @@
 /*
  * Objects in the device, and two kinds of them: buffers and command buffers.
  *
- * Only a buffer's creation waits for the device, which alone knows what it can map. For all else the
- * driver keeps within the device's budgets by itself, and so needs no answer.
+ * Only a buffer's creation waits for the device, which alone knows what it can map. For all else
+ * the driver keeps within the device's budgets by itself, and so needs no answer.
  */
 
 #include <linux/mm.h>

@@ -35,7 +35,7 @@ struct npu_device {
 	u32 partial_size;
 	int partial_error;
 
-	/* Events that wait for a buffer: INFO if its type is set, replies and progress, then DONE. */
+	/* Events that wait for a buffer, ahead of any DONE. INFO does if its type is set. */
 	struct {
 		struct npu_virtio_header header;
 		struct npu_virtio_info info;

@@ -71,7 +71,7 @@ static int bind_slot(struct npu_objects *objects, struct npu_job *job,
 	static const u8 zeros[NPU_VIRTIO_INLINE_SIZE];
 	u32 id = le32toh(binding->buffer), size = le32toh(binding->inline_size);
 	struct npu_buffer *buffer = npu_object_find(objects->buffers, id);
-	struct npu_slot *slot = &job->slots[job->nr_slots];
+	union npu_slot *slot = &job->slots[job->nr_slots];
 	u64 offset = le64toh(binding->offset);
 	int ret;
 

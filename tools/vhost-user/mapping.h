@@ -10,6 +10,7 @@
 struct npu_mapping {
 	u8 *base;
 	size_t size;
+
 	LIST_ENTRY(npu_mapping) link;
 };
 

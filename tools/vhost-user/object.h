@@ -38,16 +38,15 @@ struct npu_queue {
 	u32 nr_bindings;
 };
 
-struct npu_slot {
-	union {
-		u8 data[NPU_VIRTIO_INLINE_SIZE];
-		struct npu_buffer *buffer;
-	};
+union npu_slot {
+	u8 data[NPU_VIRTIO_INLINE_SIZE];
+	struct npu_buffer *buffer;
 } __attribute__((__aligned__(16)));
 
 struct npu_job {
 	/* Under the pool's lock until the job has been collected. */
 	struct npu_sched_job sched;
+
 	TAILQ_ENTRY(npu_job) link;
 	bool waits_for_scratch;
 	u64 reported_ns;
@@ -58,7 +57,7 @@ struct npu_job {
 	u32 nr_slots;
 	/* A slot holds data if its address is that of the data, and otherwise a buffer. */
 	void **addresses;
-	struct npu_slot slots[];
+	union npu_slot slots[];
 };
 
 TAILQ_HEAD(npu_job_list, npu_job);

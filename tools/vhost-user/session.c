@@ -221,7 +221,7 @@ static int replace_fd(struct npu_message *message, int *fd)
 static int set_vring_kick(struct npu_session *session, struct npu_ring *ring)
 {
 	if (session->message.payload.number & VHOST_USER_VRING_NO_FD)
-		return npu_fail(EOPNOTSUPP, "virtqueues are not polled: give the device ioeventfd=on");
+		return npu_fail(EOPNOTSUPP, "virtqueues are not polled: set ioeventfd=on");
 	return replace_fd(&session->message, &ring->kick) ?: npu_ring_start(ring);
 }
 
@@ -249,6 +249,7 @@ static int set_vring_err(struct npu_session *session, struct npu_ring *ring)
 #define REPLIES		BIT(3)
 
 #define STATE_SIZE	sizeof(struct vhost_user_state)
+#define ADDR_SIZE	sizeof(struct vhost_user_addr)
 
 static const struct handler {
 	int (*run)(struct npu_session *session, struct npu_ring *ring);
@@ -261,7 +262,7 @@ static const struct handler {
 	[VHOST_USER_RESET_OWNER] = { reset_owner, 0, 0 },
 	[VHOST_USER_SET_MEM_TABLE] = { set_mem_table, 0, OPEN_ENDED },
 	[VHOST_USER_SET_VRING_NUM] = { set_vring_num, STATE_SIZE, RING_STATE },
-	[VHOST_USER_SET_VRING_ADDR] = { set_vring_addr, sizeof(struct vhost_user_addr), RING_STATE },
+	[VHOST_USER_SET_VRING_ADDR] = { set_vring_addr, ADDR_SIZE, RING_STATE },
 	[VHOST_USER_SET_VRING_BASE] = { set_vring_base, STATE_SIZE, RING_STATE },
 	[VHOST_USER_GET_VRING_BASE] = { get_vring_base, STATE_SIZE, RING_STATE | REPLIES },
 	[VHOST_USER_SET_VRING_KICK] = { set_vring_kick, sizeof(u64), RING_NUMBER },

@@ -29,8 +29,8 @@ static int remove_stale(const struct sockaddr_un *address)
 	if (probe >= 0)
 		close(probe);
 	if (!stale)
-		return npu_fail(EADDRINUSE, "%s is in use: %s", path,
-				"stop the program that listens there, or choose another --socket-path");
+		return npu_fail(EADDRINUSE, "%s is in use: stop the program that listens there, %s",
+				path, "or choose another --socket-path");
 	unlink(path);
 	return 0;
 }
