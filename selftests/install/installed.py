@@ -39,7 +39,7 @@ class Installed(unittest.TestCase):
 
     def test_the_readme_program_builds_shared_and_static(self):
         program = re.search(r"```c\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
-        self.assertTrue(self.find("norm.c").read_text().endswith(program))
+        self.assertTrue(self.find("examples/norm.c").read_text().endswith(program))
         (self.stage / "readme.c").write_text(program)
         for linker, query in [("", ""), ("-static", "--static")]:
             self.sh(f"cc -Wall -Werror {linker} readme.c $(pkg-config {query} --cflags --libs libnpu)")
