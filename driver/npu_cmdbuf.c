@@ -113,7 +113,7 @@ int npu_cmdbuf_create_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_create
 		npu_cmdbuf_free(cmdbuf);
 		return ret;
 	}
-	ret = xa_alloc_cyclic(&nfile->cmdbufs, &args->cmdbuf, cmdbuf, xa_limit_32b,
+	ret = xa_alloc_cyclic(&nfile->cmdbufs, &args->cmdbuf, cmdbuf, NPU_ID_LIMIT,
 			      &nfile->next_cmdbuf_id, GFP_KERNEL_ACCOUNT);
 	if (ret < 0) {
 		npu_cmdbuf_put(cmdbuf);

@@ -24,6 +24,8 @@ struct drm_printer;
 struct eventfd_ctx;
 struct io_uring_cmd;
 
+#define NPU_ID_LIMIT XA_LIMIT(1, U32_MAX)
+
 struct npu_device {
 	struct drm_device drm;
 	struct npu_backend *be;

@@ -2,6 +2,7 @@
 /* The devcoredump of a job that timed out. The core keeps one for each device until it is read. */
 
 #include <linux/devcoredump.h>
+#include <linux/sysfs.h>
 #include <linux/vmalloc.h>
 
 #include <drm/drm_drv.h>
@@ -9,12 +10,21 @@
 
 #include "npu_drv.h"
 
+/* Copying megabytes only for the core to drop them would let one client hold up the reaper. */
+static bool npu_dump_wanted(struct device *dev)
+{
+	struct kernfs_node *unread = sysfs_get_dirent(dev->kobj.sd, "devcoredump");
+
+	sysfs_put(unread);
+	return IS_ENABLED(CONFIG_DEV_COREDUMP) && !unread;
+}
+
 void npu_dump_job(const struct npu_job *job)
 {
 	struct npu_device *ndev = job->queue->nfile->ndev;
 	const struct npu_backend_cmdbuf *cmdbuf = job->base.cmdbuf;
 	u32 size = cmdbuf ? cmdbuf->program.size : 0;
-	struct drm_npu_dump *dump;
+	struct drm_npu_dump *dump = NULL;
 	int idx;
 
 	if (!drm_dev_enter(&ndev->drm, &idx))
@@ -22,7 +32,8 @@ void npu_dump_job(const struct npu_job *job)
 	dev_notice_ratelimited(ndev->drm.dev, "job %llu of queue %u of process %d timed out\n",
 			       job->base.seq, job->queue->id, job->pid);
 
-	dump = __vmalloc(sizeof(*dump) + size, GFP_KERNEL | __GFP_NOWARN);
+	if (npu_dump_wanted(ndev->drm.dev))
+		dump = __vmalloc(sizeof(*dump) + size, GFP_KERNEL | __GFP_NOWARN);
 	if (dump) {
 		*dump = (struct drm_npu_dump){
 			.magic = DRM_NPU_DUMP_MAGIC,

@@ -26,8 +26,8 @@ int npu_file_open(struct drm_device *drm, struct drm_file *file)
 	nfile->file = file;
 	nfile->client_id = file->client_id;
 	nfile->generation = READ_ONCE(ndev->generation);
-	xa_init_flags(&nfile->queues, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&nfile->cmdbufs, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&nfile->queues, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&nfile->cmdbufs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	file->driver_priv = nfile;
 	return 0;
 }

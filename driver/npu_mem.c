@@ -19,12 +19,14 @@ static void npu_mem_release(struct kref *ref)
 
 	if (mem->attach) {
 		struct dma_buf *dmabuf = mem->attach->dmabuf;
+		struct device *dev = mem->attach->dev;
 
 		if (mem->sgt)
 			dma_buf_unmap_attachment_unlocked(mem->attach, mem->sgt,
 							  npu_mem_direction(mem));
 		dma_buf_detach(dmabuf, mem->attach);
 		dma_buf_put(dmabuf);
+		put_device(dev);
 	} else {
 		for (unsigned long i = 0; i < mem->nr_pages; i++) {
 			__free_page(mem->pages[i]);
@@ -132,6 +134,9 @@ struct npu_mem *npu_mem_import(struct dma_buf *dmabuf, struct device *dev)
 	struct npu_mem *mem;
 	int ret;
 
+	/* That option scrambles the pages in an importer's table. */
+	if (IS_ENABLED(CONFIG_DMABUF_DEBUG))
+		return ERR_PTR(-EOPNOTSUPP);
 	if (!count || !PAGE_ALIGNED(dmabuf->size))
 		return ERR_PTR(-EINVAL);
 	if (!(dmabuf->file->f_mode & FMODE_READ))
@@ -145,7 +150,9 @@ struct npu_mem *npu_mem_import(struct dma_buf *dmabuf, struct device *dev)
 		ret = PTR_ERR(attach);
 		goto err;
 	}
+	/* An attachment holds neither, and this one can outlive a hot-unplug. */
 	get_dma_buf(dmabuf);
+	get_device(dev);
 	mem->attach = attach;
 
 	sgt = dma_buf_map_attachment_unlocked(attach, npu_mem_direction(mem));

@@ -90,7 +90,7 @@ static int npu_queue_publish(struct npu_queue *queue, u32 *id)
 		return -ENOSPC;
 	/* The id's own reference: another thread may destroy the queue at once. */
 	kref_get(&queue->ref);
-	ret = xa_alloc_cyclic(&nfile->queues, &queue->id, queue, xa_limit_32b,
+	ret = xa_alloc_cyclic(&nfile->queues, &queue->id, queue, NPU_ID_LIMIT,
 			      &nfile->next_queue_id, GFP_KERNEL_ACCOUNT);
 	if (ret < 0) {
 		npu_queue_destroy(queue);

@@ -22,7 +22,8 @@ extern "C" {
  *
  * The device is a node /dev/accel/accelN whose DRM_IOCTL_VERSION name is DRM_NPU_DRIVER_NAME. A
  * program creates buffers, a command buffer and a queue, and submits jobs. Handles and ids are
- * never 0 and belong to the open file. Closing the file aborts its queues and frees everything.
+ * never 0 and belong to the open file. Closing the file aborts its queues and frees everything,
+ * but a mapping made through it or an SQE without its CQE keeps it open: destroy the queues first.
  *
  * The core ioctls for GEM_CLOSE, PRIME and syncobjs work as on any DRM driver, except that an
  * export without DRM_RDWR is always read-only. Of a writable handle it makes a new dma-buf each
@@ -48,7 +49,8 @@ extern "C" {
  * - 0: all its commands ran.
  * - EIO: it failed.
  * - ETIMEDOUT: it hung, or passed the deadline.
- * - ECANCELED: it was aborted, its queue was poisoned, or a job that it came after failed.
+ * - ECANCELED: it was aborted, its queue was poisoned, a job that it came after failed, or it held
+ *   up a system suspend for the length of the device's time-out.
  * - ENODEV: the device was lost.
  *
  * Any result but 0 poisons the queue: its later jobs end with ECANCELED, without running, until
@@ -66,8 +68,8 @@ extern "C" {
  * The CQE's res is negative for a refusal (minus the errno, as the ioctl would give it; ENOTTY for
  * another cmd_op), 0 for a job that succeeded, and positive, the errno itself, for a job that was
  * accepted and did not succeed. IORING_OP_ASYNC_CANCEL does not reach a job. Tearing down the ring
- * does not wait for its jobs: they run on, and a CQE that is still posted says -ECANCELED. An SQE
- * keeps the file open until its CQE is posted, so closing the fd alone does not abort its job.
+ * does not wait for its jobs: they run on, and a CQE that is still posted says -ECANCELED. The same
+ * happens when a task that has used the ring calls execve().
  */
 
 /**

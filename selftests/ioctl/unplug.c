@@ -230,12 +230,14 @@ TEST_F(device, fence_or_dma_buf_keeps_the_module_loaded)
 	EXPECT_TRUE(computes(open_when_back(self)));
 }
 
-TEST_F(device, unbind_ends_every_job_and_leaves_memory_valid)
+/* Write @text to the file @control, which takes the device away, and then let go of everything. */
+static void take_away(struct __test_metadata *_metadata, const char *sysfs, const char *control,
+		      const char *text)
 {
 	int fd = device_open(), other = device_open_other();
 	struct queue busy = queue_create(fd), slow = queue_create(fd), waiting = queue_create(fd);
 	int sync_file = endless_fence(&slow);
-	const char *name = strrchr(self->sysfs, '/') + 1;
+	int memfd = memfd_create("npu", MFD_ALLOW_SEALING), foreign;
 	struct bo bo = bo_create(fd, MIB);
 	int dmabuf = bo_export(fd, bo.handle, DRM_RDWR);
 	struct queue survivor = queue_create(other);
@@ -245,6 +247,10 @@ TEST_F(device, unbind_ends_every_job_and_leaves_memory_valid)
 	struct job jobs[2];
 	pid_t waiter;
 
+	ASSERT_EQ(0, ftruncate(memfd, PAGE));
+	foreign = udmabuf_create(memfd, 0, PAGE);
+	bo_import(fd, foreign);
+	close(foreign);
 	bo.map[1] = 31;
 	queue_hog(&busy);
 	waiter = fork();
@@ -259,8 +265,8 @@ TEST_F(device, unbind_ends_every_job_and_leaves_memory_valid)
 	ASSERT_EQ(2, io_uring_submit(&ring));
 	EXPECT_TRUE(EVENTUALLY(device_fdinfo(fd, "drm-engine-npu:") > 0));
 
-	ASSERT_EQ(0, write_text(name, "%s/unbind", self->driver));
-	EXPECT_FALSE(find_node(self->sysfs));
+	ASSERT_EQ(0, write_text(text, "%s", control));
+	EXPECT_FALSE(find_node(sysfs));
 	EXPECT_EQ(ENODEV, ring_result(&ring, NULL));
 	EXPECT_EQ(ENODEV, ring_result(&ring, NULL));
 	EXPECT_EQ(-ENODEV, sync_file_status(sync_file));
@@ -276,17 +282,35 @@ TEST_F(device, unbind_ends_every_job_and_leaves_memory_valid)
 	EXPECT_EQ(31, bo.map[1]);
 	EXPECT_EQ(0, bo.map[MIB / 4 - 1]);
 
-	ASSERT_EQ(0, write_text(name, "%s/bind", self->driver));
-	EXPECT_TRUE(computes(open_when_back(self)));
-
-	/* Only a reload is sure to bring back the node's number. */
 	io_uring_queue_exit(&ring);
 	munmap(bo.map, bo.size);
 	close(sync_file);
 	close(dmabuf);
 	close(other);
 	close(fd);
+}
+
+TEST_F(device, unbind_and_hot_unplug_end_every_job_and_leave_memory_valid)
+{
+	const char *name = strrchr(self->sysfs, '/') + 1;
+	char control[512];
+
+	snprintf(control, sizeof(control), "%s/unbind", self->driver);
+	take_away(_metadata, self->sysfs, control, name);
+	ASSERT_EQ(0, write_text(name, "%s/bind", self->driver));
+	EXPECT_TRUE(computes(open_when_back(self)));
+
+	/* Only a virtio device has a PCI function to pull out. */
+	snprintf(control, sizeof(control), "%s/../remove", self->sysfs);
+	if (strstr(self->sysfs, "/pci")) {
+		take_away(_metadata, self->sysfs, control, "1");
+		ASSERT_TRUE(unload());
+		ASSERT_EQ(0, write_text("1", "/sys/bus/pci/rescan"));
+	}
+
+	/* Only a reload is sure to bring back the node's number. */
 	EXPECT_EQ(0, reload(self, ""));
+	EXPECT_TRUE(computes(open_when_back(self)));
 }
 
 TEST_HARNESS_MAIN
