@@ -203,25 +203,33 @@ static uint64_t busy_ns(const struct queue *queue)
 	return device_fdinfo(queue->fd, "drm-engine-npu:");
 }
 
-/* The weights are 16 and 1. */
+/*
+ * The weights are 16 and 1. There is a high queue for each thread, since a thread that finds all of
+ * them waiting for the last task of a command rightly serves the low one.
+ */
 TEST(priorities_share_the_time_and_starve_nobody)
 {
-	struct drm_npu_queue_create args = { .priority = NPU_QUEUE_HIGH };
-	struct queue high = queue_create_with(device_open(), args), low;
+	struct drm_npu_queue_create args = { .priority = NPU_QUEUE_LOW };
+	struct queue low = queue_create_with(device_open(), args);
+	uint32_t count = device_query(low.fd).threads;
+	struct queue *high = calloc(count, sizeof(*high));
 	uint64_t high_start, low_start;
+	int fd = device_open();
 
-	args.priority = NPU_QUEUE_LOW;
-	low = queue_create_with(device_open(), args);
-	queue_hog(&high);
+	args.priority = NPU_QUEUE_HIGH;
+	for (uint32_t i = 0; i < count; i++)
+		high[i] = queue_create_with(fd, args);
+	queues_hog(high, count);
 	queue_hog(&low);
-	ASSERT_TRUE(EVENTUALLY(busy_ns(&low) && busy_ns(&high)));
-	high_start = busy_ns(&high);
+	ASSERT_TRUE(EVENTUALLY(busy_ns(&low) && busy_ns(high)));
+	high_start = busy_ns(high);
 	low_start = busy_ns(&low);
-	EXPECT_TRUE(EVENTUALLY(busy_ns(&low) > low_start &&
-			       busy_ns(&high) - high_start > 500 * MS &&
-			       busy_ns(&high) - high_start > 4 * (busy_ns(&low) - low_start)));
-	EXPECT_EQ(0, queue_state(&high).finished);
+	EXPECT_TRUE(EVENTUALLY(busy_ns(&low) > low_start && busy_ns(high) - high_start > 500 * MS &&
+			       (busy_ns(high) - high_start) / count >
+			       4 * (busy_ns(&low) - low_start)));
+	EXPECT_EQ(0, queue_state(high).finished);
 	EXPECT_EQ(0, queue_state(&low).finished);
+	free(high);
 }
 
 TEST_HARNESS_MAIN

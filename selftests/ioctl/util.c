@@ -242,34 +242,42 @@ void queue_stage(struct queue *queue, uint32_t fault, uint32_t fault_ms)
 	MUST(!job_submit(&job));
 }
 
-static void queue_run_once(struct queue *queue, uint32_t cmdbuf, uint32_t handle)
+/* On each of @count queues. The command buffer is destroyed. */
+static void queues_run(struct queue *queues, uint32_t count, uint32_t cmdbuf, uint32_t handle)
 {
 	struct job job;
 
-	job_init(&job, queue, cmdbuf);
-	job_bind(&job, handle, 0);
-	MUST(!job_submit(&job));
-	MUST(!cmdbuf_destroy(queue->fd, cmdbuf));
+	for (uint32_t i = 0; i < count; i++) {
+		job_init(&job, &queues[i], cmdbuf);
+		job_bind(&job, handle, 0);
+		MUST(!job_submit(&job));
+	}
+	MUST(!cmdbuf_destroy(queues->fd, cmdbuf));
 }
 
 void queue_fill(struct queue *queue, uint32_t handle, uint64_t count, uint32_t value)
 {
-	queue_run_once(queue, cmdbuf_fill(queue->fd, count, value), handle);
+	queues_run(queue, 1, cmdbuf_fill(queue->fd, count, value), handle);
 }
 
 /* Every other byte, so that wide stores cannot make it quick. */
-void queue_hog(struct queue *queue)
+void queues_hog(struct queue *queues, uint32_t count)
 {
 	static struct npu_cmd_fill fills[HOG_COMMANDS];
-	struct bo bo = bo_create(queue->fd, HOG_BYTES);
+	struct bo bo = bo_create(queues->fd, HOG_BYTES);
 
 	for (int i = 0; i < HOG_COMMANDS; i++) {
 		fills[i] = fill_command(0, HOG_BYTES / 2, 1);
 		fills[i].dst.dtype = NPU_DTYPE_U8;
 		fills[i].dst.strides[0] = 2;
 	}
-	queue_run_once(queue, cmdbuf_create(queue->fd, fills, sizeof(fills), 1), bo.handle);
-	bo_destroy(queue->fd, &bo);
+	queues_run(queues, count, cmdbuf_create(queues->fd, fills, sizeof(fills), 1), bo.handle);
+	bo_destroy(queues->fd, &bo);
+}
+
+void queue_hog(struct queue *queue)
+{
+	queues_hog(queue, 1);
 }
 
 #define EMPTY_ARRAY(array) { .stride = sizeof((array)[0]), .ptr = (uintptr_t)(array) }

@@ -116,6 +116,7 @@ void queue_stage(struct queue *queue, uint32_t fault, uint32_t fault_ms);
 void queue_fill(struct queue *queue, uint32_t handle, uint64_t count, uint32_t value);
 /* Submit a job that computes for many seconds on any machine. */
 void queue_hog(struct queue *queue);
+void queues_hog(struct queue *queues, uint32_t count);
 
 /* A submit, with room for its arrays. */
 struct job {
