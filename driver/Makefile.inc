@@ -13,7 +13,7 @@ driver_sources += driver/npu_virtio.c driver/npu_virtio_job.c driver/npu_virtio_
 # The module's sources install in their own layout, for DKMS and for npu-vm.
 modulesrcdir = $(prefix)/src/npu-$(VERSION)
 nobase_dist_modulesrc_DATA = $(driver_sources) $(engine_sources) $(engine_vec_sources) \
-	$(npuinclude_HEADERS)
+	uapi/npu_accel.h uapi/npu_cmd.h uapi/npu_virtio.h
 nobase_dist_modulesrc_SCRIPTS = driver/build-module
 modulesrc_DATA = driver/dkms.conf
 
