@@ -47,9 +47,16 @@ check-local: $(check_PROGRAMS)
 	@$(run_suites) --host $(suite_host) --native $(suite_native) --device $(suite_device) \
 		--backend $(suite_backend) --driver $(suite_driver) --vm $(suite_vm)
 
-phony_targets += check-build check-debug-kernel check-fuzz
+phony_targets += check-arm64 check-build check-build-device check-debug-kernel check-fuzz
 check-build: all
 	@$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+check-build-device: $(kselftest)
+	@$(MAKE) $(AM_MAKEFLAGS) $(suite_device)
+
+# ARM64 names a cross build, in which check-build-device has been made.
+check-arm64: check-build-device
+	@$(run_suites) --where embedded --quick --arm64 $(ARM64) --device $(suite_device)
 
 check-debug-kernel: check-build
 	@kernel=$$($(srcdir)/tools/vm/build-debug-kernel) && \
