@@ -197,6 +197,21 @@ static int load_forward(struct npu_record *record, const struct npu_norm *op,
 	return npu_record_same_dims(record, &cmd->y, &cmd->x);
 }
 
+/* An empty x writes nothing, so a virtual statistic would be read with no value in it. */
+static int check_unwritten(const struct npu_record *record, const struct npu_cmd_tensor *x)
+{
+	for (u32 i = 0; !record->error && !npu_tensor_count(x) && i < record->nr_operands; i++) {
+		const struct npu_operand *operand = &record->operands[i];
+
+		if (operand->written && operand->bytes &&
+		    operand->user->storage == NPU_STORAGE_VIRTUAL)
+			return npu_fail(-EINVAL,
+					"norm: x is empty, so %s, virtual id %llu, is never written",
+					operand->name, (u64)operand->user->id);
+	}
+	return 0;
+}
+
 int npu_cmdbuf_norm(struct npu_cmdbuf *cmdbuf, const struct npu_norm *op)
 {
 	struct npu_cmd_norm cmd = { .header = { NPU_OP_NORM, sizeof(cmd) } };
@@ -230,7 +245,7 @@ int npu_cmdbuf_norm(struct npu_cmdbuf *cmdbuf, const struct npu_norm *op)
 	fit(&record, &geometry, &cmd.bias, geometry.weighted);
 	for (u32 i = 0; i < ARRAY_SIZE(statistics); i++)
 		fit(&record, &geometry, statistics[i], ~geometry.reduced);
-	return npu_record_commit(&record);
+	return check_unwritten(&record, &cmd.x) ?: npu_record_commit(&record);
 }
 
 static int load_backward(struct npu_record *record, const struct npu_norm_backward *op,

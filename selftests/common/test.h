@@ -13,7 +13,7 @@
 #define EXPECT_REFUSED(error, text, call) \
 	do { \
 		EXPECT_EQ(-(error), call) TH_LOG("%s", npu_error_message()); \
-		EXPECT_TRUE(strstr(npu_error_message(), text)) \
+		EXPECT_NE(NULL, strstr(npu_error_message(), text)) \
 			TH_LOG("\"%s\" lacks \"%s\"", npu_error_message(), text); \
 	} while (0)
 

@@ -104,6 +104,15 @@ TEST_F(lib, live_virtual_tensors_never_share_memory)
 		ASSERT_EQ(copied[i / 2] * (i / 2 + 1), (int)self->data[i]);
 }
 
+TEST_F(lib, an_empty_norm_cannot_define_a_virtual_statistic)
+{
+	struct npu_tensor *x = F32(.rank = 2, .dims = { 0, 5 });
+
+	INVALID("virtual id 9, is never written",
+		npu_cmdbuf_norm(self->cmdbuf, NEW(npu_norm, .mode = NPU_NORM_BATCH, .x = x, .y = x,
+						  .flags = NPU_NORM_TRAINING, .mean = VIRT(9, 5))));
+}
+
 TEST_F(lib, misused_ids_are_named_and_leave_no_trace)
 {
 	struct npu_cmdbuf *cb = self->cmdbuf;

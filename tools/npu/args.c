@@ -19,7 +19,7 @@ static bool spells(const char *word, const char *name, const char **value)
 /* Returns how many words it took. */
 static int take_option(char **argv, const struct npu_cli_arg *args, size_t count)
 {
-	for (const struct npu_cli_arg *arg = args; arg < args + count; arg++) {
+	for (const struct npu_cli_arg *arg = args; count; count--, arg++) {
 		const char *value;
 
 		if (!spells(*argv, arg->name, &value) && !spells(*argv, arg->alias, &value))
@@ -44,7 +44,7 @@ static int take_option(char **argv, const struct npu_cli_arg *args, size_t count
 
 static void take_operand(const char *word, const struct npu_cli_arg *args, size_t count)
 {
-	for (const struct npu_cli_arg *arg = args; arg < args + count; arg++) {
+	for (const struct npu_cli_arg *arg = args; count; count--, arg++) {
 		if (*arg->name == '-' || *arg->value)
 			continue;
 		if (!*word)
