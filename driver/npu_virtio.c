@@ -11,6 +11,8 @@
 /* The most queues for which a table is kept, whatever the device offers. */
 #define NPU_VIRTIO_MAX_QUEUES	65536U
 
+#define NPU_VIRTIO_MISMATCH	"use npu.ko and npu-vhost-user of one release"
+
 struct workqueue_struct *npu_virtio_wq;
 
 static struct virtio_device_id npu_virtio_ids[] = {
@@ -76,13 +78,13 @@ static int npu_virtio_validate(struct virtio_device *vdev)
 		return -ENODEV;
 	virtio_cread_le(vdev, struct npu_virtio_config, version, &version);
 	if (version != NPU_VIRTIO_VERSION) {
-		dev_err(&vdev->dev,
-			"the device speaks wire version %u and this driver %u: use npu.ko and npu-vhost-user of one release\n",
-			version, NPU_VIRTIO_VERSION);
+		dev_err(&vdev->dev, "the device speaks wire version %u and this driver %u: %s\n",
+			version, NPU_VIRTIO_VERSION, NPU_VIRTIO_MISMATCH);
 		return -EPROTONOSUPPORT;
 	}
 	if (virtio_has_feature(vdev, VIRTIO_F_ACCESS_PLATFORM)) {
-		dev_err(&vdev->dev, "the device needs physical addresses: remove iommu_platform=on\n");
+		dev_err(&vdev->dev,
+			"the device needs physical addresses: remove iommu_platform=on\n");
 		return -EOPNOTSUPP;
 	}
 
@@ -115,8 +117,8 @@ static int npu_virtio_register(struct npu_virtio *nv)
 	/* The device must take whatever the driver's own validator lets through. */
 	if (le32_to_cpu(info->cmd_version) < be->cmd_version ||
 	    (be->opcodes & ~le64_to_cpu(info->opcodes))) {
-		dev_err(be->dev,
-			"the device runs fewer commands than this driver: use npu.ko and npu-vhost-user of one release\n");
+		dev_err(be->dev, "the device runs fewer commands than this driver: %s\n",
+			NPU_VIRTIO_MISMATCH);
 		return -EPROTONOSUPPORT;
 	}
 	if (!info->threads || !info->queue_jobs ||
@@ -193,7 +195,6 @@ static int npu_virtio_restore(struct virtio_device *vdev)
 		nv->lost = true;
 		npu_backend_lost(&nv->be);
 	}
-	npu_virtio_object_replay(nv);
 	npu_backend_resume(&nv->be);
 	return ret;
 }

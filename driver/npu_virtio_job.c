@@ -80,6 +80,22 @@ void npu_virtio_queue_destroy(struct npu_backend *be, struct npu_backend_queue *
 	npu_virtio_object_destroy(nv, &queue->object, NPU_VIRTIO_QUEUE_DESTROY, &nv->queue_ids);
 }
 
+/*
+ * An unsent job that will not run needs neither commands nor buffers. Without them, it can overtake
+ * all but its queue's creation and the job before it.
+ */
+static void npu_virtio_job_hurry(struct npu_virtio *nv, struct npu_virtio_vqueue *queue,
+				 struct npu_virtio_job *job)
+{
+	bool first = list_is_first(&job->link, &queue->posted);
+
+	job->args.cmdbuf = 0;
+	job->args.nr_bindings = 0;
+	job->msg.body[1].iov_len = 0;
+	npu_virtio_link_hurry(nv, &job->msg,
+			      first ? &queue->object.msg : &list_prev_entry(job, link)->msg);
+}
+
 void npu_virtio_queue_abort(struct npu_backend *be, struct npu_backend_queue *base, int error)
 {
 	struct npu_virtio_vqueue *queue = base->priv;
@@ -91,8 +107,16 @@ void npu_virtio_queue_abort(struct npu_backend *be, struct npu_backend_queue *ba
 		return;
 	list_for_each_entry(job, &queue->waiting, link)
 		job->args.error = job->args.error ?: cpu_to_le32(-error);
+	list_for_each_entry(job, &queue->posted, link) {
+		if (job->msg.sent)
+			continue;
+		job->args.error = job->args.error ?: cpu_to_le32(-error);
+		npu_virtio_job_hurry(nv, queue, job);
+	}
+	/* This is for the rest: the jobs that the device has, or has a part of. */
 	queue->abort_args.error = cpu_to_le32(-error);
 	npu_virtio_link_post(nv, &queue->abort);
+	npu_virtio_link_hurry(nv, &queue->abort, &queue->object.msg);
 	npu_virtio_link_flush(nv);
 }
 
@@ -119,6 +143,8 @@ static void npu_virtio_queue_feed(struct npu_virtio *nv, struct npu_virtio_vqueu
 		queue->nr_bindings = nr_bindings;
 		list_move_tail(&job->link, &queue->posted);
 		npu_virtio_link_post(nv, &job->msg);
+		if (job->args.error)
+			npu_virtio_job_hurry(nv, queue, job);
 	}
 }
 

@@ -117,19 +117,20 @@ void npu_virtio_link_flush(struct npu_virtio *nv)
 	if (list_empty(&nv->outbox))
 		return;
 	/* Batches come back with an interrupt only while the outbox waits for one. */
-	do {
-		virtqueue_disable_cb(vq);
-		npu_virtio_link_reclaim(nv);
-		while (nv->free_batches && !list_empty(&nv->outbox)) {
-			void *batch = nv->batches[__ffs(nv->free_batches)];
-			u32 size = 0;
+	virtqueue_disable_cb(vq);
+	npu_virtio_link_reclaim(nv);
+	while (nv->free_batches && !list_empty(&nv->outbox)) {
+		void *batch = nv->batches[__ffs(nv->free_batches)];
+		u32 size = 0;
 
-			while (!list_empty(&nv->outbox) &&
-			       BATCH_SIZE - size > sizeof(struct npu_virtio_header))
-				size += npu_virtio_link_pack(nv, batch + size, BATCH_SIZE - size);
-			npu_virtio_link_send(nv, size);
-		}
-	} while (!list_empty(&nv->outbox) && !nv->fault && !virtqueue_enable_cb(vq));
+		while (!list_empty(&nv->outbox) &&
+		       BATCH_SIZE - size > sizeof(struct npu_virtio_header))
+			size += npu_virtio_link_pack(nv, batch + size, BATCH_SIZE - size);
+		npu_virtio_link_send(nv, size);
+	}
+	/* Interrupts are off, so batches that are back already are left to the watchdog. */
+	if (!list_empty(&nv->outbox) && !virtqueue_enable_cb(vq))
+		mod_delayed_work(npu_virtio_wq, &nv->watchdog, 0);
 	virtqueue_kick(vq);
 }
 
@@ -144,6 +145,22 @@ void npu_virtio_link_post(struct npu_virtio *nv, struct npu_virtio_msg *msg)
 	msg->sent = 0;
 	list_move_tail(&msg->link, &nv->outbox);
 	npu_virtio_link_watch(nv);
+}
+
+/* Move @msg up: right behind @after if that is still in the outbox, and otherwise to the front. */
+void npu_virtio_link_hurry(struct npu_virtio *nv, struct npu_virtio_msg *msg,
+			   struct npu_virtio_msg *after)
+{
+	struct npu_virtio_msg *first = list_first_entry(&nv->outbox, struct npu_virtio_msg, link);
+
+	lockdep_assert_held(&nv->lock);
+	if (list_empty(&msg->link))
+		return;
+	if (!list_empty(&after->link))
+		list_move(&msg->link, &after->link);
+	else if (first != msg)
+		/* Nothing may come between fragments. */
+		list_move(&msg->link, first->sent ? &first->link : &nv->outbox);
 }
 
 #ifdef CONFIG_BLOCK
@@ -189,27 +206,39 @@ static void npu_virtio_call_finish(struct npu_virtio_call *call, int result)
 	complete(&call->done);
 }
 
+static void npu_virtio_call_post(struct npu_virtio *nv, struct npu_virtio_call *call,
+				 struct npu_virtio_msg *msg)
+{
+	init_completion(&call->done);
+	call->tag = NPU_VIRTIO_CALL_TAG | (nv->next_tag++ % NPU_VIRTIO_CALL_TAG);
+	list_add_tail(&call->link, &nv->calls);
+	msg->tag = call->tag;
+	npu_virtio_link_post(nv, msg);
+}
+
+static int npu_virtio_call_wait(struct npu_virtio *nv, struct npu_virtio_call *call,
+				struct npu_virtio_msg *msg)
+{
+	wait_for_completion(&call->done);
+
+	guard(spinlock_irq)(&nv->lock);
+	list_del_init(&msg->link);
+	msg->tag = 0;
+	return call->result;
+}
+
 /* Send @msg and wait for the answer, or for the watchdog. */
 int npu_virtio_link_call(struct npu_virtio *nv, struct npu_virtio_msg *msg)
 {
 	struct npu_virtio_call call;
 
-	init_completion(&call.done);
 	scoped_guard(spinlock_irq, &nv->lock) {
 		if (nv->state != NPU_VIRTIO_ON)
 			return -ENODEV;
-		call.tag = NPU_VIRTIO_CALL_TAG | (nv->next_tag++ % NPU_VIRTIO_CALL_TAG);
-		list_add_tail(&call.link, &nv->calls);
-		msg->tag = call.tag;
-		npu_virtio_link_post(nv, msg);
+		npu_virtio_call_post(nv, &call, msg);
 		npu_virtio_link_flush(nv);
 	}
-	wait_for_completion(&call.done);
-
-	guard(spinlock_irq)(&nv->lock);
-	list_del_init(&msg->link);
-	msg->tag = 0;
-	return call.result;
+	return npu_virtio_call_wait(nv, &call, msg);
 }
 
 static bool npu_virtio_link_answer(struct npu_virtio *nv, u32 tag, u32 error)
@@ -380,6 +409,7 @@ static void npu_virtio_link_watchdog(struct work_struct *work)
 	dma_fence_end_signalling(cookie);
 }
 
+/* Switch the link on, greet the device, and teach it the objects that have outlived a suspend. */
 static int npu_virtio_link_hello(struct npu_virtio *nv)
 {
 	struct npu_virtio_hello hello = {
@@ -391,12 +421,22 @@ static int npu_virtio_link_hello(struct npu_virtio *nv)
 		.type = NPU_VIRTIO_HELLO,
 		.body = { { &hello, sizeof(hello) } },
 	};
-	int ret = npu_virtio_link_call(nv, &msg);
+	struct npu_virtio_object *object;
+	struct npu_virtio_call call;
+	int ret;
 
+	/* All in one step, or an object could be destroyed in a device that has not heard of it. */
+	scoped_guard(spinlock_irq, &nv->lock) {
+		nv->state = NPU_VIRTIO_ON;
+		npu_virtio_call_post(nv, &call, &msg);
+		list_for_each_entry(object, &nv->objects, link)
+			npu_virtio_link_post(nv, &object->msg);
+		npu_virtio_link_flush(nv);
+	}
+	ret = npu_virtio_call_wait(nv, &call, &msg);
 	if (ret)
-		dev_err(&nv->vdev->dev,
-			"no greeting (%pe): npu-vhost-user must be running, and guest RAM shared with it (memory-backend-memfd,share=on)\n",
-			ERR_PTR(ret));
+		dev_err(&nv->vdev->dev, "no greeting (%pe): %s (memory-backend-memfd,share=on)\n",
+			ERR_PTR(ret), "npu-vhost-user must run, and guest RAM be shared with it");
 	return ret;
 }
 
@@ -427,7 +467,6 @@ int npu_virtio_link_start(struct npu_virtio *nv)
 		nv->free_batches = BIT(min(size, NPU_VIRTIO_BATCHES)) - 1;
 		nv->silent_ticks = 0;
 		nv->watching = false;
-		nv->state = NPU_VIRTIO_ON;
 		virtqueue_kick(nv->vqs[NPU_VIRTIO_VQ_EVENTS]);
 	}
 	return npu_virtio_link_hello(nv);

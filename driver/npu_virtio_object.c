@@ -62,16 +62,6 @@ void npu_virtio_object_destroy(struct npu_virtio *nv, struct npu_virtio_object *
 	ida_free(ids, id);
 }
 
-void npu_virtio_object_replay(struct npu_virtio *nv)
-{
-	struct npu_virtio_object *object;
-
-	guard(spinlock_irq)(&nv->lock);
-	list_for_each_entry(object, &nv->objects, link)
-		npu_virtio_link_post(nv, &object->msg);
-	npu_virtio_link_flush(nv);
-}
-
 /* Count the physical runs, and describe them too unless @runs is NULL. */
 static u32 npu_virtio_mem_runs(const struct npu_mem *mem, struct npu_virtio_run *runs)
 {
@@ -108,7 +98,7 @@ static int npu_virtio_buf_create(struct npu_virtio *nv, struct npu_virtio_buf *b
 		ida_free(&nv->buffer_ids, msg->id);
 		if (ret == -EFAULT)
 			dev_err_ratelimited(&nv->vdev->dev,
-					    "a buffer lies in memory that is not shared with the device\n");
+					    "a buffer's memory is not shared with the device\n");
 		return ret == -ENODEV ? ret : -ENOMEM;
 	}
 	guard(spinlock_irq)(&nv->lock);

@@ -112,6 +112,8 @@ void npu_virtio_link_fini(struct npu_virtio *nv);
 int npu_virtio_link_start(struct npu_virtio *nv);
 void npu_virtio_link_stop(struct npu_virtio *nv);
 void npu_virtio_link_post(struct npu_virtio *nv, struct npu_virtio_msg *msg);
+void npu_virtio_link_hurry(struct npu_virtio *nv, struct npu_virtio_msg *msg,
+			   struct npu_virtio_msg *after);
 void npu_virtio_link_flush(struct npu_virtio *nv);
 void npu_virtio_link_plug(struct npu_virtio *nv);
 int npu_virtio_link_call(struct npu_virtio *nv, struct npu_virtio_msg *msg);
@@ -121,7 +123,6 @@ int npu_virtio_object_init(struct npu_virtio_object *object, u16 type, struct id
 void npu_virtio_object_add(struct npu_virtio *nv, struct npu_virtio_object *object);
 void npu_virtio_object_destroy(struct npu_virtio *nv, struct npu_virtio_object *object, u16 type,
 			       struct ida *ids);
-void npu_virtio_object_replay(struct npu_virtio *nv);
 int npu_virtio_mem_register(struct npu_backend *be, struct npu_mem *mem);
 void npu_virtio_mem_unregister(struct npu_backend *be, struct npu_mem *mem);
 void npu_virtio_mem_release_kept(struct npu_virtio *nv);

@@ -6,6 +6,7 @@
  */
 
 #include <ctype.h>
+#include <linux/sync_file.h>
 #include <linux/udmabuf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +21,8 @@
 #define MANY		300
 /* The host gives the device a budget of 256 mappings: enough for one such buffer. */
 #define SCATTERED_PAGES	200
+/* For a loaded host, on top of a time-out. */
+#define SLACK_MS	500
 
 static int fd;
 
@@ -136,24 +139,57 @@ static void many(void)
 		MUST(!queue_sync(&queues[i]));
 }
 
-/* While the device is stopped, more commands than the virtqueue's batches hold pile up. */
+/* Submit a job that only takes its turn, and return its fence. */
+static int empty_job(struct queue *queue)
+{
+	uint32_t syncobj = syncobj_create(fd);
+	struct job job;
+	int fence;
+
+	job_init(&job, queue, 0);
+	job_signal(&job, syncobj, 0);
+	MUST(!job_submit(&job) && !drmSyncobjExportSyncFile(fd, syncobj, &fence));
+	return fence;
+}
+
+static uint64_t signalled_ns(int fence)
+{
+	struct sync_fence_info info = {};
+	struct sync_file_info file = { .num_fences = 1, .sync_fence_info = (uintptr_t)&info };
+
+	MUST(EVENTUALLY(sync_file_status(fence)) && !ioctl(fence, SYNC_IOC_FILE_INFO, &file));
+	return info.timestamp_ns;
+}
+
+/*
+ * While the device is stopped, more commands than the virtqueue's batches hold pile up, with jobs
+ * behind them. An abort overtakes all that, and takes its own queue's unsent job along.
+ */
 static void full_abort(void)
 {
 	static struct npu_cmd_fill fills[MIB / sizeof(struct npu_cmd_fill)];
 	struct queue hung = queue_create(fd), bystander = queue_create(fd);
+	struct queue early = queue_create(fd), late = queue_create(fd);
 	struct bo bo = bo_create(fd, PAGE);
+	int overtaken, aborted;
 	struct job job;
 
 	for (size_t i = 0; i < sizeof(fills) / sizeof(*fills); i++)
 		fills[i] = fill_command(0, 1, VALUE);
 	for (int i = 0; i < MANY; i++)
 		queue_stage(&hung, NPU_FAULT_DELAY, FOREVER_MS);
+	queue_stage(&late, NPU_FAULT_DELAY, FOREVER_MS);
 	ask("stop");
 	job_init(&job, &bystander, cmdbuf_create(fd, fills, sizeof(fills), 1));
 	job_bind(&job, bo.handle, 0);
 	MUST(!job_submit(&job));
+	overtaken = empty_job(&early);
+	aborted = empty_job(&late);
+	MUST(!queue_control(&late, DRM_IOCTL_NPU_QUEUE_ABORT));
 	MUST(!queue_control(&hung, DRM_IOCTL_NPU_QUEUE_ABORT));
 	ask("continue");
+	MUST(signalled_ns(aborted) < signalled_ns(overtaken));
+	MUST(sync_file_status(aborted) == -ECANCELED && !queue_sync(&early));
 	MUST(queue_sync(&hung) == ECANCELED);
 	MUST(!queue_sync(&bystander) && *bo.map == VALUE);
 }
@@ -246,8 +282,8 @@ static void lose(const char *action)
 	start = now_ns();
 	for (int i = 0; i < MANY; i++)
 		MUST(EVENTUALLY(sync_file_status(fences[i]) == -ENODEV));
-	/* Twice, for a loaded host. Unplugging has delays of its own. */
-	MUST(!strcmp(action, "unplug") || now_ns() - start < 2 * MS * timeout_ms);
+	/* Unplugging has delays of its own. */
+	MUST(!strcmp(action, "unplug") || now_ns() - start < MS * (timeout_ms + SLACK_MS));
 	MUST(call(fd, DRM_IOCTL_NPU_BO_CREATE, &create) == -ENODEV);
 	memset(bo.map, 1, PAGE);
 }
