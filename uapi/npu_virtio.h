@@ -54,7 +54,8 @@ struct npu_virtio_config {
 
 /**
  * enum npu_virtio_type - Requests and events
- * @NPU_VIRTIO_HELLO: Forget everything and begin anew; &struct npu_virtio_hello.
+ * @NPU_VIRTIO_HELLO: Forget everything and begin anew; &struct npu_virtio_hello. It must be the
+ *	first request of its batch.
  * @NPU_VIRTIO_HALT: Forget everything, and refuse all but HELLO. Nothing after the type is read,
  *	in the header or in the batch, and there is no reply.
  * @NPU_VIRTIO_BUFFER_CREATE: &struct npu_virtio_buffer.

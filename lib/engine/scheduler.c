@@ -18,7 +18,7 @@
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads)
 {
 	*sched = (struct npu_sched){ .ended_tail = &sched->ended, .timer = NPU_SCHED_NEVER,
-				     .isa = isa, .threads = threads };
+				     .lease_ns = NPU_SCHED_NEVER, .isa = isa, .threads = threads };
 }
 
 int npu_sched_queue_init(struct npu_sched_queue *queue, u32 priority, u32 timeout_ms,
@@ -196,6 +196,8 @@ static bool step_head(struct npu_sched *sched, struct npu_sched_queue *queue, u6
 /* Take every step that needs no worker. */
 static void advance(struct npu_sched *sched, struct npu_sched_queue *queue, u64 now)
 {
+	if (sched->paused)
+		now = sched->paused_ns;
 	while (queue->head) {
 		bool more;
 
@@ -252,6 +254,32 @@ int npu_sched_reset(struct npu_sched_queue *queue)
 	return 0;
 }
 
+static void postpone(struct npu_sched_queue *list, u64 ns)
+{
+	for (struct npu_sched_queue *queue = list; queue; queue = queue->next) {
+		queue->expires_ns += ns;
+		queue->wakes_ns += ns;
+	}
+}
+
+void npu_sched_pause(struct npu_sched *sched, bool pause, u64 now)
+{
+	if (sched->paused) {
+		postpone(sched->active, now - sched->paused_ns);
+		postpone(sched->asleep, now - sched->paused_ns);
+		if (sched->asleep)
+			sched->timer += now - sched->paused_ns;
+	}
+	sched->paused = pause;
+	sched->paused_ns = now;
+}
+
+void npu_sched_lease(struct npu_sched *sched, u64 until)
+{
+	sched->lease_ns = until;
+	sched->lapsed = false;
+}
+
 static u64 ready_tasks(const struct npu_sched_queue *queue)
 {
 	return queue->head->result ? 0 : queue->nr_tasks - queue->next_task;
@@ -298,10 +326,12 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 {
 	struct npu_sched_queue *queue;
 
-	if (now >= sched->timer)
+	if (now >= npu_sched_next_timer(sched))
 		wake_sleepers(sched, now);
+	if (now >= sched->lease_ns)
+		sched->lapsed = true;
 	/* The worker's last queue may be gone, so it is only compared. */
-	queue = sched->paused ? NULL : pick(sched, worker->queue);
+	queue = sched->paused || sched->lapsed ? NULL : pick(sched, worker->queue);
 	if (!queue)
 		return false;
 
@@ -357,7 +387,7 @@ u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 {
 	u64 count = 0;
 
-	if (sched->paused)
+	if (sched->paused || sched->lapsed)
 		return 0;
 	for (const struct npu_sched_queue *queue = sched->active; queue && count < most;
 	     queue = queue->next)
@@ -367,5 +397,5 @@ u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 
 u64 npu_sched_next_timer(const struct npu_sched *sched)
 {
-	return sched->timer;
+	return sched->paused ? NPU_SCHED_NEVER : sched->timer;
 }

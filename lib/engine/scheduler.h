@@ -79,7 +79,7 @@ struct npu_sched_queue {
 };
 
 struct npu_sched {
-	/* The queues that are running, and those that sleep: no sooner than the timer, one wakes. */
+	/* The queues that run, and those that sleep: no sooner than the timer, one wakes. */
 	struct npu_sched_queue *active;
 	struct npu_sched_queue *asleep;
 	u64 timer;
@@ -89,8 +89,11 @@ struct npu_sched {
 	u64 serial;
 	/* Tasks claimed and not yet retired. Hosts may read it. */
 	u32 running;
-	/* The host may set it: no task is ready meanwhile. */
+	u64 paused_ns;
+	u64 lease_ns;
 	bool paused;
+	/* A claim has found the lease expired. */
+	bool lapsed;
 	u32 isa;
 	u32 threads;
 };
@@ -122,6 +125,12 @@ void npu_sched_abort(struct npu_sched *sched, struct npu_sched_queue *queue, int
 
 /* Clear the poison; -EBUSY while the queue has jobs. */
 int npu_sched_reset(struct npu_sched_queue *queue);
+
+/* While paused, no task is ready, and time counts towards no deadline, time-out or delay. */
+void npu_sched_pause(struct npu_sched *sched, bool pause, u64 now);
+
+/* From the time @until, no task is claimed before the next call. The first lease is for ever. */
+void npu_sched_lease(struct npu_sched *sched, u64 until);
 
 bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now);
 

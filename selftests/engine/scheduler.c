@@ -177,12 +177,44 @@ TEST_F(sched, a_pause_keeps_the_jobs)
 	struct fill_job *f = submit(self, 0, fill_job_new(4));
 
 	run(self, 1);
-	self->sched.paused = true;
+	npu_sched_pause(&self->sched, true, self->now);
 	EXPECT_EQ(0, npu_sched_ready(&self->sched, 1));
 	EXPECT_EQ(0, run(self, 9));
-	self->sched.paused = false;
+	npu_sched_pause(&self->sched, false, self->now);
 	EXPECT_EQ(3, run(self, 9));
 	EXPECT_EQ(4, f->done);
+}
+
+TEST_F(sched, a_pause_counts_towards_no_deadline_or_delay)
+{
+	const u64 pause = 2 * MS * DEADLINE_MS;
+	struct fill_job *running = submit(self, 0, fill_job_new(4));
+	struct fill_job *delayed = submit(self, 1, faulty(NPU_FAULT_DELAY, 5));
+	u64 timer;
+
+	run(self, 1);
+	timer = npu_sched_next_timer(&self->sched);
+	npu_sched_pause(&self->sched, true, self->now);
+	self->now += pause;
+	EXPECT_EQ(NPU_SCHED_NEVER, npu_sched_next_timer(&self->sched));
+	EXPECT_EQ(0, run(self, 9));
+	npu_sched_pause(&self->sched, false, self->now);
+	EXPECT_EQ(3, run(self, 9));
+	EXPECT_EQ(timer + pause, npu_sched_next_timer(&self->sched));
+	self->now = timer + pause;
+	EXPECT_EQ(3, run(self, 9));
+	EXPECT_EQ(0, running->job.result);
+	EXPECT_EQ(0, delayed->job.result);
+}
+
+TEST_F(sched, no_task_starts_past_the_lease)
+{
+	submit(self, 0, fill_job_new(4));
+	npu_sched_lease(&self->sched, self->now + 1);
+	EXPECT_EQ(1, run(self, 9));
+	EXPECT_EQ(0, npu_sched_ready(&self->sched, 1));
+	npu_sched_lease(&self->sched, NPU_SCHED_NEVER);
+	EXPECT_EQ(3, run(self, 9));
 }
 
 TEST_F(sched, a_small_job_waits_a_slice_for_a_huge_one)

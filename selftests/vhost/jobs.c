@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Jobs as the wire format describes them. */
 
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "kselftest_harness.h"
 #include "server.h"
 
@@ -167,10 +170,86 @@ TEST_F(guest, the_window_counts_bindings_too)
 	EXPECT_EQ(EBUSY, request_call(front, NPU_VIRTIO_SUBMIT, FIRST, &wide, sizeof(wide)));
 }
 
-/* Norm takes scratch: that of this many jobs is well beyond the device's budget. */
-#define SCRATCH_QUEUES 2000
+/* Each deep product takes 4 MiB of scratch: that of this many is well beyond the budget. */
+#define DEEP_JOBS	80
+#define DEEP_ROWS	1024
+enum { DEEP = 2, ENDLESS, NORM };
 
-TEST_F(guest, jobs_wait_for_scratch_instead_of_failing)
+/* Both operands are one broadcast element, so that any depth fits the buffer. */
+static void create_product(struct frontend *front, uint32_t id, uint64_t depth)
+{
+	struct {
+		struct npu_virtio_cmdbuf args;
+		struct npu_cmd_matmul command;
+	} body = { { .nr_slots = 2 }, { { NPU_OP_MATMUL, sizeof(body.command) } } };
+	const struct npu_cmd_tensor matrix = { .dtype = NPU_DTYPE_F32, .rank = 2,
+					       .dims = { DEEP_ROWS, DEEP_ROWS } };
+
+	body.command.a = matrix;
+	body.command.a.dims[1] = depth;
+	body.command.b = matrix;
+	body.command.b.dims[0] = depth;
+	body.command.out = matrix;
+	body.command.out.slot = 1;
+	body.command.out.strides[0] = DEEP_ROWS;
+	body.command.out.strides[1] = 1;
+	MUST(!request_call(front, NPU_VIRTIO_CMDBUF_CREATE, id, &body, sizeof(body)));
+}
+
+static struct submit product(uint32_t cmdbuf, uint32_t fault, uint32_t fault_ms)
+{
+	struct submit job = staged(fault, fault_ms);
+
+	job.args.cmdbuf = cmdbuf;
+	job.bindings[job.args.nr_bindings++].buffer = DEEP;
+	return job;
+}
+
+/* Queues 2 to DEEP_JOBS + 1 each get @job. */
+static void crowd(struct frontend *front, struct submit job)
+{
+	MUST(!guest_buffer(front, DEEP, body_buffer(HIGH_RAM, 4ULL * DEEP_ROWS * DEEP_ROWS)));
+	create_product(front, DEEP, 1 << 13);
+	create_product(front, ENDLESS, 1 << 19);
+	for (uint32_t id = 2; id < 2 + DEEP_JOBS; id++) {
+		MUST(!guest_queue(front, id, body_queue()));
+		guest_submit(front, id, job);
+	}
+}
+
+/* Does the job report progress within @reports reports? If so, it has its scratch. */
+static bool starts(struct frontend *front, uint32_t tag, uint32_t reports)
+{
+	while (reports--) {
+		struct event event = event_any(front);
+
+		if (event.header.tag == tag && event.result.busy_ns)
+			return true;
+	}
+	return false;
+}
+
+TEST_F(guest, sleeping_jobs_hold_no_scratch)
+{
+	struct frontend *front = &self->front;
+
+	crowd(front, product(DEEP, NPU_FAULT_DELAY, FOREVER_MS));
+	EXPECT_TRUE(starts(front, guest_submit(front, FIRST, product(DEEP, NPU_FAULT_DELAY, 1)),
+			   500 * DEEP_JOBS));
+}
+
+TEST_F(guest, a_delay_before_scratch_counts_towards_the_deadline)
+{
+	struct frontend *front = &self->front;
+	struct submit job = product(DEEP, NPU_FAULT_DELAY, FOREVER_MS);
+	const uint32_t id = 2 + DEEP_JOBS;
+
+	crowd(front, product(DEEP, NPU_FAULT_HANG, 0));
+	ASSERT_EQ(0, guest_queue(front, id, (struct npu_virtio_queue){ 0, 30, 30 }));
+	EXPECT_EQ(ETIMEDOUT, guest_result(front, guest_submit(front, id, job)));
+}
+
+TEST_F(guest, small_scratch_never_waits_and_large_scratch_waits_by_priority)
 {
 	const struct npu_cmd_tensor row = { .dtype = NPU_DTYPE_F32, .rank = 1, .dims = { 64 },
 					    .strides = { 1 } };
@@ -178,34 +257,23 @@ TEST_F(guest, jobs_wait_for_scratch_instead_of_failing)
 		struct npu_virtio_cmdbuf args;
 		struct npu_cmd_norm command;
 	} norm = { { .nr_slots = 1 }, { { NPU_OP_NORM, sizeof(norm.command) }, .axes = 1 } };
+	struct npu_virtio_queue urgent = body_queue();
 	struct frontend *front = &self->front;
-	struct npu_virtio_queue queue = body_queue();
-	struct submit job = staged(NPU_FAULT_HANG, 0);
-	uint32_t last = 1 + SCRATCH_QUEUES, tag, succeeded = 0;
+	const uint32_t id = 2 + DEEP_JOBS;
+	uint32_t tag;
 
 	norm.command.x = row;
 	norm.command.y = row;
-	ASSERT_EQ(0, request_call(front, NPU_VIRTIO_CMDBUF_CREATE, 2, &norm, sizeof(norm)));
-	job.args.cmdbuf = 2;
-	for (uint32_t id = 2; id <= last; id++) {
-		request_send(front, NPU_VIRTIO_QUEUE_CREATE, 0, id, &queue, sizeof(queue));
-		guest_submit(front, id, job);
-	}
-	/* This one would run at once if it had scratch; the plain job after it does. */
-	ASSERT_EQ(0, guest_queue(front, last + 1, queue));
-	tag = guest_submit(front, last + 1, body_submit(2, FIRST));
-	for (int i = 0; i < 10; i++)
-		ASSERT_TRUE(guest_works(front));
+	urgent.priority = NPU_QUEUE_HIGH;
+	ASSERT_EQ(0, request_call(front, NPU_VIRTIO_CMDBUF_CREATE, NORM, &norm, sizeof(norm)));
+	ASSERT_EQ(0, guest_queue(front, id, urgent));
+	crowd(front, product(ENDLESS, 0, 0));
+	EXPECT_EQ(0, guest_result(front, guest_submit(front, id, body_submit(NORM, FIRST))));
 
-	for (uint32_t id = last; id >= 2; id--)
-		abort_queue(front, id);
-	for (uint32_t i = 0; i <= SCRATCH_QUEUES; i++) {
-		struct event event = event_next(front);
-
-		ASSERT_EQ(event.header.tag == tag ? 0 : ECANCELED, event.result.error);
-		succeeded += !event.result.error;
-	}
-	EXPECT_EQ(1, succeeded);
+	tag = guest_submit(front, id, product(ENDLESS, 0, 0));
+	EXPECT_FALSE(starts(front, tag, DEEP_JOBS));
+	abort_queue(front, 2);
+	EXPECT_TRUE(starts(front, tag, 10 * DEEP_JOBS));
 }
 
 TEST_F(guest, halt_ends_all_work_and_the_rest_of_its_batch)
@@ -221,6 +289,58 @@ TEST_F(guest, halt_ends_all_work_and_the_rest_of_its_batch)
 	batch_send(front, batch, sizeof(batch));
 	EXPECT_EQ(EPROTO, submit_error(front, FIRST, body_submit(FIRST, FIRST)));
 	EXPECT_FALSE(guest_hog_writes(front, 50));
+}
+
+/* Stop the server for longer than its workers go on by themselves, with a job about to start. */
+static uint32_t stop_before_job(struct server *server, struct frontend *front)
+{
+	uint32_t tag = guest_submit(front, FIRST, staged(NPU_FAULT_DELAY, 300));
+
+	MUST(!guest_queue(front, 3, body_queue()));
+	MUST(!kill(server->pid, SIGSTOP) && waitpid(server->pid, NULL, WUNTRACED) > 0);
+	usleep(600 * 1000);
+	return tag;
+}
+
+TEST_F(guest, a_continued_device_starts_nothing_before_it_has_read_its_halt)
+{
+	const struct npu_virtio_header halt = { NPU_VIRTIO_HALT };
+	struct frontend *front = &self->front;
+	uint32_t *words = (uint32_t *)(front->ram + DATA);
+
+	stop_before_job(&self->server, front);
+	memset(words, 0, PAGE);
+	batch_send(front, &halt, sizeof(halt));
+	ASSERT_EQ(0, kill(self->server.pid, SIGCONT));
+	ring_drain(front);
+	/* The answer comes from the thread that halts, so it has. */
+	frontend_stop(front, (uint16_t[NPU_VIRTIO_NR_VQS]){});
+	EXPECT_TRUE(words_equal(words, PAGE / 4, 0));
+}
+
+TEST_F(guest, a_continued_device_goes_on_if_there_is_no_halt)
+{
+	uint32_t tag = stop_before_job(&self->server, &self->front);
+
+	ASSERT_EQ(0, kill(self->server.pid, SIGCONT));
+	EXPECT_EQ(0, guest_result(&self->front, tag));
+}
+
+TEST_F(guest, hello_must_start_its_batch)
+{
+	const struct {
+		struct npu_virtio_header destroy;
+		struct npu_virtio_header header;
+		struct npu_virtio_hello hello;
+	} batch = { { NPU_VIRTIO_QUEUE_DESTROY, .id = 2 },
+		    { NPU_VIRTIO_HELLO, .size = sizeof(batch.hello) },
+		    { NPU_VIRTIO_VERSION, 20 } };
+	struct frontend *front = &self->front;
+
+	ASSERT_EQ(0, guest_queue(front, 2, body_queue()));
+	batch_send(front, &batch, sizeof(batch));
+	ASSERT_EQ(EPROTO, event_next(front).result.error);
+	EXPECT_TRUE(guest_works(front));
 }
 
 TEST_F(guest, the_ring_indices_may_wrap)

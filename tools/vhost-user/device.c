@@ -13,6 +13,11 @@
 
 #define NS_PER_MS	1000000ULL
 #define SLICE_NS	(2 * NS_PER_MS)
+/*
+ * Workers go on for this long after the last look at the requests. The driver takes three times as
+ * long to give up, so a device that was stopped meanwhile reads its HALT before it starts a task.
+ */
+#define LEASE_NS	(500 * NS_PER_MS)
 /* The most replies that one batch can cause. */
 #define BATCH_REPLIES	(NPU_VIRTIO_MAX_BATCH / sizeof(struct npu_virtio_header))
 /* Room for one survey of progress as well, so that a survey never holds up a batch. */
@@ -221,6 +226,9 @@ static int handle_batch(struct npu_device *device, u32 size)
 			npu_device_reset(device);
 			break;
 		}
+		/* Forgetting takes a while, and the clock is read only between batches. */
+		if (le16toh(header->type) == NPU_VIRTIO_HELLO && at != (const u8 *)device->batch)
+			return -EPROTO;
 		at += sizeof(*header);
 		request = (struct npu_request){
 			.id = le32toh(header->id),
@@ -318,6 +326,13 @@ static void survey(struct npu_device *device, u64 now)
 								NPU_SCHED_NEVER;
 }
 
+/* @looked is a time before a batch was taken, or none was found. */
+static void renew_lease(struct npu_device *device, u64 looked)
+{
+	npu_sched_lease(npu_pool_lock(device->objects.pool), looked + LEASE_NS);
+	npu_pool_unlock(device->objects.pool);
+}
+
 u64 npu_device_run(struct npu_device *device, struct npu_ring *rings)
 {
 	struct npu_ring *requests = &rings[NPU_VIRTIO_VQ_REQUESTS];
@@ -326,8 +341,12 @@ u64 npu_device_run(struct npu_device *device, struct npu_ring *rings)
 
 	npu_jobs_collect(&device->objects, false);
 	npu_ring_want_kicks(requests, false);
-	for (; now < until && batch_ready(device, requests); now = npu_pool_now())
+	for (; now < until && batch_ready(device, requests); now = npu_pool_now()) {
 		take_batch(device, requests);
+		renew_lease(device, now);
+	}
+	if (!npu_ring_pending(requests))
+		renew_lease(device, now);
 	npu_ring_want_kicks(requests, true);
 	survey(device, now);
 	npu_jobs_collect(&device->objects, true);
@@ -341,7 +360,8 @@ u64 npu_device_run(struct npu_device *device, struct npu_ring *rings)
 
 	if (batch_ready(device, requests) || (has_events(device) && npu_ring_pending(events)))
 		return now;
-	return device->next_survey;
+	return npu_min(device->next_survey,
+		       device->objects.nr_jobs ? now + LEASE_NS / 2 : NPU_SCHED_NEVER);
 }
 
 int npu_device_wake_fd(const struct npu_device *device)

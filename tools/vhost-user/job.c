@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Jobs. One that needs scratch is held until it heads its queue and the budget has room, so
- * scratch is bounded however many queues there are, and no job fails for want of it.
+ * Jobs. One that needs scratch is held until it is about to compute and, if it needs much, until
+ * the budget has room. So scratch is bounded, and no job fails for want of it.
  */
 
 #include <endian.h>
@@ -12,7 +12,8 @@
 
 #include "object.h"
 
-_Static_assert(offsetof(struct npu_job, sched) == 0, "the scheduler's job is cast to ours");
+/* Times a priority's cost: how long later jobs may overtake one that waits for scratch. */
+#define TURN_NS 1000000000ULL
 
 static bool is_job_error(u32 error)
 {
@@ -24,37 +25,76 @@ static u64 scratch_size(const struct npu_job *job)
 	return job->cmdbuf ? npu_round_up(job->cmdbuf->program.scratch_size, NPU_SCRATCH_ALIGN) : 0;
 }
 
+static u64 scratch_cost(const struct npu_job *job)
+{
+	return scratch_size(job) > NPU_SMALL_SCRATCH ? scratch_size(job) : 0;
+}
+
+static struct npu_job *job_of(struct npu_sched_job *part)
+{
+	if (!part)
+		return NULL;
+	return (void *)((u8 *)part - (part->slots ? offsetof(struct npu_job, sched) :
+						    offsetof(struct npu_job, delay)));
+}
+
+static void give_scratch(struct npu_objects *objects, struct npu_sched *sched, struct npu_job *job)
+{
+	job->sched.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, scratch_size(job));
+	if (job->sched.scratch)
+		objects->scratch_bytes += scratch_cost(job);
+	npu_sched_release(sched, &job->sched, job->sched.scratch ? 0 : -EIO, npu_pool_now());
+}
+
+static void await_scratch(struct npu_objects *objects, struct npu_job *job)
+{
+	struct npu_job *before = TAILQ_LAST(&objects->scratch_waiters, npu_job_list);
+
+	job->turn = npu_pool_now() + job->queue->sched.cost * TURN_NS;
+	while (before && before->turn > job->turn)
+		before = TAILQ_PREV(before, npu_job_list, link);
+	if (before)
+		TAILQ_INSERT_AFTER(&objects->scratch_waiters, before, job, link);
+	else
+		TAILQ_INSERT_HEAD(&objects->scratch_waiters, job, link);
+}
+
 /* With the pool locked, after the queue's head may have changed. */
 static void share_scratch(struct npu_objects *objects, struct npu_sched *sched,
 			  const struct npu_queue *queue)
 {
-	struct npu_job *job = (struct npu_job *)queue->sched.head;
+	struct npu_job *job = job_of(queue->sched.head);
 
-	if (job && job->sched.held && !job->waits_for_scratch) {
-		job->waits_for_scratch = true;
-		TAILQ_INSERT_TAIL(&objects->scratch_waiters, job, link);
+	if (job && queue->sched.head->held && !job->turn) {
+		if (scratch_cost(job))
+			await_scratch(objects, job);
+		else
+			give_scratch(objects, sched, job);
 	}
 	while ((job = TAILQ_FIRST(&objects->scratch_waiters)) &&
-	       scratch_size(job) <= NPU_MAX_SCRATCH - objects->scratch_bytes) {
+	       scratch_cost(job) <= NPU_MAX_SCRATCH - objects->scratch_bytes) {
 		TAILQ_REMOVE(&objects->scratch_waiters, job, link);
-		job->waits_for_scratch = false;
-		job->sched.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, scratch_size(job));
-		if (job->sched.scratch)
-			objects->scratch_bytes += scratch_size(job);
-		npu_sched_release(sched, &job->sched, job->sched.scratch ? 0 : -EIO,
-				  npu_pool_now());
+		job->turn = 0;
+		give_scratch(objects, sched, job);
 	}
 }
 
 void npu_job_ended(void *context, struct npu_sched *sched, struct npu_sched_job *ended)
 {
-	struct npu_job *job = (struct npu_job *)ended;
 	struct npu_objects *objects = context;
+	struct npu_job *job = job_of(ended);
 
-	if (job->waits_for_scratch)
+	if (ended == &job->delay) {
+		/* A failure has cancelled the job itself, which comes here next. */
+		if (ended->result)
+			job->sched.result = ended->result;
+		share_scratch(objects, sched, job->queue);
+		return;
+	}
+	if (job->turn)
 		TAILQ_REMOVE(&objects->scratch_waiters, job, link);
 	if (ended->scratch)
-		objects->scratch_bytes -= scratch_size(job);
+		objects->scratch_bytes -= scratch_cost(job);
 	free(ended->scratch);
 	TAILQ_INSERT_TAIL(&objects->ended, job, link);
 	objects->nr_unfinished--;
@@ -109,11 +149,27 @@ static int enqueue(struct npu_objects *objects, struct npu_job *job, bool reset)
 
 	if (!ret) {
 		objects->nr_unfinished++;
+		if (job->delay.fault)
+			npu_sched_submit(sched, &job->queue->sched, &job->delay, npu_pool_now());
 		npu_sched_submit(sched, &job->queue->sched, &job->sched, npu_pool_now());
 		share_scratch(objects, sched, job->queue);
 	}
 	npu_pool_unlock(objects->pool);
 	return ret;
+}
+
+/* A job holds no scratch while it sleeps, and none at all if it will never compute. */
+static void plan_scratch(struct npu_job *job)
+{
+	if (!scratch_size(job) || job->sched.result)
+		return;
+	if (job->sched.fault == NPU_FAULT_DELAY) {
+		job->delay.fault = NPU_FAULT_DELAY;
+		job->delay.fault_ms = job->sched.fault_ms;
+		job->sched.fault = 0;
+		job->sched.fault_ms = 0;
+	}
+	job->sched.held = !job->sched.fault;
 }
 
 static bool submit_valid(const struct npu_request *request)
@@ -154,9 +210,9 @@ int npu_job_submit(struct npu_objects *objects, struct npu_request *request)
 		.slots = job->addresses,
 		.fault = le32toh(args->fault),
 		.fault_ms = le32toh(args->fault_ms),
-		.held = scratch_size(job),
 		.result = -(int)le32toh(args->error),
 	};
+	plan_scratch(job);
 	for (u32 i = 0; !ret && i < count; i++)
 		ret = bind_slot(objects, job, &bindings[i]);
 	if (!ret)
@@ -219,7 +275,7 @@ void npu_jobs_survey(struct npu_objects *objects,
 	npu_pool_lock(objects->pool);
 	for (u32 id = 1; id <= highest_queue(objects); id++) {
 		const struct npu_queue *queue = objects->queues[id];
-		struct npu_job *job = queue ? (struct npu_job *)queue->sched.head : NULL;
+		struct npu_job *job = queue ? job_of(queue->sched.head) : NULL;
 
 		/* One that sits out a staged fault has a timer, which will end the wait. */
 		if (job && (job->sched.busy_ns != job->reported_ns ||
@@ -264,7 +320,7 @@ void npu_jobs_pause(struct npu_objects *objects, bool pause)
 {
 	struct npu_sched *sched = npu_pool_lock(objects->pool);
 
-	sched->paused = pause;
+	npu_sched_pause(sched, pause, npu_pool_now());
 	if (pause)
 		npu_pool_wait(objects->pool, none_running, sched, NPU_SCHED_NEVER);
 	npu_pool_unlock(objects->pool);

@@ -15,7 +15,9 @@
 #define NPU_QUEUE_BINDINGS	NPU_LIMIT_SLOTS
 /* Buffers may share pages, and each mapping of them costs the host page tables. */
 #define NPU_BUFFER_BYTES_PER_RAM 4
-/* Of all running jobs. One that would pass it waits for its turn. */
+/* A job gets this much scratch at once: the number of queues bounds the sum. */
+#define NPU_SMALL_SCRATCH	(1U << 20)
+/* Of all running jobs that need more. One that would pass it waits for its turn. */
 #define NPU_MAX_SCRATCH		(64 * (u64)NPU_LIMIT_SCRATCH)
 
 struct npu_buffer {
@@ -46,9 +48,12 @@ union npu_slot {
 struct npu_job {
 	/* Under the pool's lock until the job has been collected. */
 	struct npu_sched_job sched;
+	/* It sits out a staged delay in front of a job that needs scratch, and has no slots. */
+	struct npu_sched_job delay;
 
 	TAILQ_ENTRY(npu_job) link;
-	bool waits_for_scratch;
+	/* Its place among those that wait for scratch, or 0. */
+	u64 turn;
 	u64 reported_ns;
 
 	struct npu_queue *queue;
