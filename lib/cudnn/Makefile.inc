@@ -7,15 +7,11 @@ cudnninclude_HEADERS = lib/cudnn/include/cuda_runtime.h lib/cudnn/include/cuda_r
 	lib/cudnn/include/cuda_overloads.hpp
 
 # The other names that programs include it all by.
-cudnn_aliases = lib/cudnn/include/cuda.h lib/cudnn/include/cudnn.h \
+cudnninclude_HEADERS += lib/cudnn/include/cuda.h lib/cudnn/include/cudnn.h \
 	lib/cudnn/include/cudnn_backend.h lib/cudnn/include/cudnn_graph_v9.h
-nodist_cudnninclude_HEADERS = $(cudnn_aliases)
-BUILT_SOURCES += $(cudnn_aliases)
-CLEANFILES += $(cudnn_aliases) lib/cudnn/npu-cudnn.pc
-$(cudnn_aliases):
-	@$(MKDIR_P) $(@D) && printf '#include "%s"\n' cuda_runtime.h cudnn_graph.h >$@
+CLEANFILES += lib/cudnn/npu-cudnn.pc
 
-cudnn_cppflags = -I$(srcdir)/lib/cudnn/include -Ilib/cudnn/include
+cudnn_cppflags = -I$(srcdir)/lib/cudnn/include
 
 cudnnlib_LTLIBRARIES = lib/cudnn/libnpu-cudnn.la
 lib_cudnn_libnpu_cudnn_la_SOURCES = lib/cudnn/cuda.c lib/cudnn/descriptor.c lib/cudnn/graph.c \

@@ -47,7 +47,7 @@ struct npu_op {
 	/* At least 1, even for empty operands. */
 	u64 (*count_tasks)(const struct npu_plan *plan, u64 phase);
 	/* About 100 microseconds at most, whatever the shape. */
-	npu_task_fn *run[NPU_NR_ISAS];
+	void (*run[NPU_NR_ISAS])(struct npu_worker *worker);
 };
 
 extern const struct npu_op npu_copy_op;

@@ -22,7 +22,7 @@ struct array {
 	void *sent, *fetched, *device;
 };
 
-#define for_each_element(i, array) for (int64_t i = 0; i < (array)->count; i++)
+#define for_each_element(i, array) for (int64_t i = 0; (i) < (array)->count; (i)++)
 
 static inline int number_size(enum number type)
 {

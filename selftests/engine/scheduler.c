@@ -19,7 +19,7 @@ FIXTURE(sched) {
 	u32 nr_ended;
 };
 
-static void collect(FIXTURE_DATA(sched) *self)
+static void collect(FIXTURE_DATA(sched) * self)
 {
 	struct npu_sched_job *job;
 
@@ -27,7 +27,7 @@ static void collect(FIXTURE_DATA(sched) *self)
 		((struct fill_job *)job)->place = ++self->nr_ended;
 }
 
-static struct fill_job *submit(FIXTURE_DATA(sched) *self, u32 queue, struct fill_job *f)
+static struct fill_job *submit(FIXTURE_DATA(sched) * self, u32 queue, struct fill_job *f)
 {
 	npu_sched_submit(&self->sched, &self->queues[queue], &f->job, self->now);
 	collect(self);
@@ -44,7 +44,7 @@ static struct fill_job *faulty(u32 fault, u32 ms)
 }
 
 /* Returns how many tasks ran. */
-static u32 run(FIXTURE_DATA(sched) *self, u32 most)
+static u32 run(FIXTURE_DATA(sched) * self, u32 most)
 {
 	u32 count = 0;
 

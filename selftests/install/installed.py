@@ -42,7 +42,8 @@ class Installed(unittest.TestCase):
         self.assertTrue(self.find("examples/norm.c").read_text().endswith(program))
         (self.stage / "readme.c").write_text(program)
         for linker, query in [("", ""), ("-static", "--static")]:
-            self.sh(f"cc -Wall -Werror {linker} readme.c $(pkg-config {query} --cflags --libs libnpu)")
+            self.sh(f"cc -Wall -Werror {linker} readme.c "
+                    f"$(pkg-config {query} --cflags --libs libnpu)")
             self.assertEqual(self.sh("./a.out"), NORMALIZED)
 
     def test_the_headers_work_from_cxx(self):

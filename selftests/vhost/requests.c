@@ -130,7 +130,7 @@ TEST_F(guest, unknown_types_flags_and_sizes_are_refused)
 		EXPECT_EQ(EOPNOTSUPP, request_call(front, unknown[i], FIRST, NULL, 0));
 	request_send(front, NPU_VIRTIO_QUEUE_DESTROY, 1U << 3, FIRST, NULL, 0);
 	EXPECT_EQ(EINVAL, event_next(front).result.error);
-	for (uint16_t type = NPU_VIRTIO_BUFFER_CREATE; type <= NPU_VIRTIO_SUBMIT; type++) {
+	for (int type = NPU_VIRTIO_BUFFER_CREATE; type <= NPU_VIRTIO_SUBMIT; type++) {
 		bool destroys = type == NPU_VIRTIO_BUFFER_DESTROY ||
 				type == NPU_VIRTIO_CMDBUF_DESTROY ||
 				type == NPU_VIRTIO_QUEUE_DESTROY;

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 EXTRA_DIST += tools/bench/bench.py tools/bench/gpt2_side.py tools/bench/targets.py
 
-bench_sides = tools/bench/side-npu tools/bench/side-ioctl tools/bench/side-limits
+bench_sides = tools/bench/side-npu tools/bench/side-ioctl tools/bench/side-limits \
+	tools/bench/side-futex
 if HAVE_OPENBLAS
 bench_sides += tools/bench/side-openblas
 endif
@@ -20,6 +21,9 @@ tools_bench_side_npu_LDADD = $(libnpu_libs) -lm
 tools_bench_side_ioctl_SOURCES = tools/bench/ioctl.c $(bench_common)
 tools_bench_side_ioctl_LDADD = -lm
 
+tools_bench_side_futex_SOURCES = tools/bench/futex.c $(bench_common)
+tools_bench_side_futex_LDADD = -lm
+
 tools_bench_side_limits_SOURCES = tools/bench/limits.c $(bench_common)
 tools_bench_side_limits_CFLAGS = $(AM_CFLAGS) -fopenmp -march=native -ffp-contract=fast
 tools_bench_side_limits_LDADD = -lm
@@ -34,5 +38,6 @@ tools_bench_side_onednn_LDADD = $(ONEDNN_LIBS) -lm
 
 # BENCH passes options: make bench BENCH='--json --only norm'
 phony_targets += bench
-bench: all $(bench_sides)
+bench: all
+	@$(MAKE) $(AM_MAKEFLAGS) $(bench_sides) >&2
 	@PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tools/bench/bench.py $(no_guest) $(BENCH)

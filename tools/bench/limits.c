@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The machine's limits: dims[0] multiply-adds, bytes read or copied, or a futex round trip. */
+/* The machine's limits: dims[0] multiply-adds, or bytes read or copied. */
 
-#include <err.h>
-#include <linux/futex.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "side.h"
 
@@ -30,8 +25,7 @@ typedef uint64_t words __attribute__((vector_size(VECTOR)));
 static bool (*part)(uint64_t first, uint64_t count);
 static uint64_t amount, threads;
 static char *from, *to;
-static atomic_uint turn;
-static bool wrong;
+static atomic_bool wrong;
 
 static bool multiply(uint64_t first, uint64_t count)
 {
@@ -75,34 +69,11 @@ static bool copy_all(uint64_t first, uint64_t count)
 	return to[first + count - 1] == 1;
 }
 
-/* Give the turn to the other thread, and sleep until it comes back. */
-static void pass(unsigned int other)
-{
-	atomic_store(&turn, other);
-	syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
-	while (atomic_load(&turn) == other)
-		syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, other, NULL, NULL, 0);
-}
-
-static void *echo(void *arg)
-{
-	while (!atomic_load(&turn))
-		syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
-	for (;;)
-		pass(0);
-	return NULL;
-}
-
 void side_prepare(const struct work *work)
 {
-	pthread_t thread;
-
 	amount = work->dims[0];
 	threads = strtoul(getenv("OMP_NUM_THREADS") ?: "1", NULL, 10);
-	if (work_is(work->kind, "futex")) {
-		if (pthread_create(&thread, NULL, echo, NULL))
-			errx(1, "cannot start a thread");
-	} else if (work_is(work->kind, "fma")) {
+	if (work_is(work->kind, "fma")) {
 		part = multiply;
 	} else {
 		part = work_is(work->kind, "read") ? read_all : copy_all;
@@ -115,16 +86,13 @@ void side_run(void)
 {
 	uint64_t share = amount / threads / VECTOR * VECTOR;
 
-	if (!part) {
-		pass(1);
-		return;
-	}
-#pragma omp parallel for reduction(| : wrong)
+#pragma omp parallel for
 	for (uint64_t i = 0; i < threads; i++)
-		wrong |= !part(i * share, share);
+		if (!part(i * share, share))
+			wrong = true;
 }
 
 float side_result(uint64_t index)
 {
-	return wrong || atomic_load(&turn);
+	return wrong;
 }

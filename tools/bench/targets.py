@@ -69,8 +69,9 @@ def submit_rows(guest: str) -> list[Row]:
     place = f"{guest} guest" if guest else "embedded"
     rows = []
     if guest != "vhost-user":
-        futex = (Side("futex round trip", "limits", "futex - -", guest),)
-        rows += [Row(f"empty job, {place}", Side("empty", "npu", "jobs f32 - 0 1", guest), futex, .5),
+        futex = (Side("futex round trip", "futex", "futex - -", guest),)
+        rows += [Row(f"empty job, {place}",
+                     Side("empty", "npu", "jobs f32 - 0 1", guest), futex, 0.5),
                  Row(f"job of one small command, {place}",
                      Side("small", "npu", "jobs f32 - 1 1", guest), futex, None)]
     if guest:

@@ -32,8 +32,8 @@
 
 /* Merges never cross the words that this finds. */
 static const char word_pattern[] =
-	"'(?:[stmd]|re|ve|ll)| ?[" LETTER "]+| ?[" NUMBER "]+| ?[^" SPACE LETTER NUMBER "]+|"
-	"[" SPACE "]+(?![^" SPACE "])|[" SPACE "]+";
+	"'(?:[stmd]|re|ve|ll)| ?[" LETTER "]+| ?[" NUMBER "]+| ?[^" SPACE LETTER NUMBER "]+|["
+	SPACE "]+(?![^" SPACE "])|[" SPACE "]+";
 
 /* Printable Latin-1 stands for itself, and the other bytes take the characters from U+0100 on. */
 static void make_alphabet(struct tokenizer *t)

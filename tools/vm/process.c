@@ -30,6 +30,7 @@ void npu_process_kill(pid_t pid)
 {
 	kill(-pid, SIGKILL);
 	child_forget(pid);
+	/* NOLINTNEXTLINE(bugprone-signal-handler): errno is safe there */
 	while (waitpid(-pid, NULL, 0) > 0 || errno == EINTR)
 		;
 }
@@ -53,7 +54,7 @@ static void clean_up(void)
 	npu_process_kill_all();
 	if (owned_file)
 		unlink(owned_file);
-	npu_terminal_restore();
+	npu_terminal_restore(); /* NOLINT(bugprone-signal-handler): only tcsetattr() */
 }
 
 static void on_fatal_signal(int number)
