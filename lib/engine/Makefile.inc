@@ -20,7 +20,9 @@ engine_vec_sources += lib/engine/matmul_dot_vec.c lib/engine/matmul_pack_vec.c \
 
 # Norm
 engine_sources += lib/engine/norm.c lib/engine/norm.h lib/engine/norm_plan.c
-engine_vec_sources += lib/engine/norm_block.h lib/engine/norm_block_vec.c lib/engine/norm_vec.c
+engine_vec_sources += lib/engine/norm_block.h lib/engine/norm_block_vec.c \
+	lib/engine/norm_step_vec.c lib/engine/norm_task.h lib/engine/norm_vec.c \
+	lib/engine/norm_view_vec.c
 
 # Elementwise and softmax
 engine_sources += lib/engine/elementwise.c lib/engine/elementwise.h lib/engine/func.h \
