@@ -11,6 +11,8 @@
 #define SCATTERED_SEGMENT 512U
 /* A running sum and its rounding error. */
 #define CARRY_BYTES	8U
+/* With a lone worker's scratch, a job then still stays within the limit. */
+#define CARRY_MOST	(NPU_LIMIT_SCRATCH - NPU_WORKER_SCRATCH)
 
 /* Costs are in the time of 16 multiply-adds, about a cycle, and are for 16 elements. */
 #define COST_DENSE	4U
@@ -98,7 +100,7 @@ static u32 scratch_size(const struct npu_cmd_matmul *cmd)
 
 	if (!count || cmd->a.dims[cmd->a.rank - 1] <= segment_depth(cmd))
 		return 0;
-	return npu_min(count / n * npu_round_up(n, TILE) * CARRY_BYTES, NPU_LIMIT_SCRATCH);
+	return npu_min(count / n * npu_round_up(n, TILE) * CARRY_BYTES, CARRY_MOST);
 }
 
 static int matmul_check(struct npu_check *check, const void *command)

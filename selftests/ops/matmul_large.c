@@ -80,7 +80,7 @@ TEST_F(matmul_large, many_small_matrices_share_tasks)
 	ASSERT_TRUE(matmul_holds(rig, &op));
 }
 
-/* Each running sum takes 8 bytes of 4 MiB, and a narrow row is counted as 16 of them. */
+/* Each running sum takes 8 bytes of 3 MiB, and a narrow row is counted as 16 of them. */
 TEST_F(matmul_large, more_running_sums_than_the_scratch_holds_go_in_rounds)
 {
 	const uint64_t m = 40000, k = 520, n = 2;
