@@ -44,6 +44,26 @@ TEST_F_TIMEOUT(lib, a_million_submits_take_constant_memory, 300)
 	TH_LOG("the peak grew by %ld KiB", peak_kib() - before);
 }
 
+static long long process_cpu_ns(void)
+{
+	struct timespec spent;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
+	return spent.tv_sec * 1000 * MS + spent.tv_nsec;
+}
+
+TEST_F(lib, an_idle_device_uses_no_cpu)
+{
+	long long before;
+
+	ASSERT_OK(record_long_job(self->cmdbuf, 10));
+	ASSERT_OK(run(self->stream, self->cmdbuf));
+	usleep(50 * 1000);
+	before = process_cpu_ns();
+	usleep(300 * 1000);
+	EXPECT_GT(3 * MS, process_cpu_ns() - before);
+}
+
 TEST_F(lib, a_small_job_of_low_priority_overtakes_a_huge_one_of_high)
 {
 	struct npu_stream *low, *high;

@@ -161,9 +161,12 @@ static void record(struct npu_cmdbuf *cmdbuf, const uint64_t *d)
 		out = matrix(dtype, NPU_NZ, d[0], d[1]);
 		must(npu_cmdbuf_copy(cmdbuf, &x, &out));
 	} else {
-		/* Jobs of d[0] small commands, d[1] at a time. Each command zeroes the result. */
+		/* Jobs of d[0] small commands, d[1] at a time, beside d[2] idle buffers. */
+		for (uint64_t i = 0; !nr_jobs && i < d[2]; i++)
+			matrix(dtype, NPU_ND, 1, 16);
 		x = filled(matrix(dtype, NPU_ND, 1, 16), WORK_X);
 		out = matrix(dtype, NPU_ND, 1, 16);
+		/* Each command zeroes the result. */
 		if (d[0])
 			filled(out, WORK_BIAS);
 		batch = d[1];

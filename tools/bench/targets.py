@@ -65,15 +65,23 @@ def onednn_norm(name: str, work: str, target: float = 1) -> list[Row]:
     return versus(name, work, Side("oneDNN", "onednn", work), target)
 
 
+def tenfold(name: str, work: str, rows: int, rest: str) -> list[Row]:
+    return [Row(f"{name}, ten times the rows, a tenth",
+                Side("large", "npu", f"{work} {10 * rows} {rest}", units=10),
+                (Side("as above", "npu", f"{work} {rows} {rest}"),), None)]
+
+
 def submit_rows(guest: str) -> list[Row]:
     place = f"{guest} guest" if guest else "embedded"
     rows = []
     if guest != "vhost-user":
         futex = (Side("futex round trip", "futex", "futex - -", guest),)
+        small = Side("with 2 buffers", "npu", "jobs f32 - 1 1", guest)
         rows += [Row(f"empty job, {place}",
                      Side("empty", "npu", "jobs f32 - 0 1", guest), futex, 0.5),
-                 Row(f"job of one small command, {place}",
-                     Side("small", "npu", "jobs f32 - 1 1", guest), futex, None)]
+                 Row(f"job of one small command, {place}", small, futex, None),
+                 Row(f"the same beside 10,000 buffers, {place}",
+                     Side("crowded", "npu", "jobs f32 - 1 1 10000", guest), (small,), None)]
     if guest:
         rows.append(Row(f"empty jobs by 32, {place}",
                         Side("io_uring", "npu", "jobs f32 - 0 32", guest, 32),
@@ -98,6 +106,9 @@ def groups() -> list[list[Row]]:
         onednn_norm("batch norm 32x64x56x56 f32 NCHW", "batch f32 nchw 32 64 56 56", 2),
         versus("pad 4096x4095 f16", "pad f16 - 4096 4095", copy, 0.85)
         + versus("ND to NZ 4096x4096 f16", "pack f16 - 4096 4096", copy, 0.85),
+        tenfold("matmul 512x1024x1024 f16", "matmul f16 plain", 512, "1024 1024"),
+        tenfold("layer norm 4096x4096 f32", "layer f32 -", 4096, "4096"),
+        tenfold("pad 4096x4095 f16", "pad f16 -", 4096, "4095"),
         *map(submit_rows, ["", "kernel", "vhost-user"]),
         [Row("a new buffer of 100 commands, a command",
              Side("new", "npu", "jobs f32 fresh 100 1", units=100),
