@@ -147,6 +147,38 @@ TEST_F(device, suspend_loses_no_job_no_object_and_no_poison)
 	EXPECT_EQ(23, bo.map[0]);
 }
 
+/* Submit a job that never ends by itself, and return its syncobj. */
+static uint32_t submit_endless(struct queue *queue)
+{
+	uint32_t syncobj = syncobj_create(queue->fd);
+	struct job job;
+
+	job_init(&job, queue, 0);
+	job.args.fault = NPU_FAULT_DELAY;
+	job.args.fault_ms = FOREVER_MS;
+	job_signal(&job, syncobj, 0);
+	MUST(!job_submit(&job));
+	return syncobj;
+}
+
+/* The suspend must cancel one job. That lets another go, which only the resume can start. */
+static void suspend_against_endless_job(struct __test_metadata *_metadata, int fd)
+{
+	struct queue endless = queue_create(fd), follower = queue_create(fd);
+	struct bo bo = bo_create(fd, PAGE);
+	struct job job;
+
+	job_init(&job, &follower, cmdbuf_fill(fd, 1, 24));
+	job_bind(&job, bo.handle, 0);
+	job_wait_for(&job, submit_endless(&endless), 0);
+	ASSERT_EQ(0, job_submit(&job));
+	suspend_and_resume();
+	EXPECT_EQ(ECANCELED, queue_sync(&endless));
+	EXPECT_EQ(0, queue_sync(&follower));
+	EXPECT_EQ(24, bo.map[0]);
+	bo_destroy(fd, &bo);
+}
+
 TEST_F(device, parameters_set_the_limits_and_no_job_holds_off_a_suspend)
 {
 	struct drm_npu_bo_create args = { .size = 1 };
@@ -170,26 +202,17 @@ TEST_F(device, parameters_set_the_limits_and_no_job_holds_off_a_suspend)
 	EXPECT_EQ(0, queue_sync(&queue));
 	EXPECT_EQ(0, call(queue.fd, DRM_IOCTL_NPU_BO_CREATE, &args));
 
-	queue_stage(&queue, NPU_FAULT_DELAY, FOREVER_MS);
-	suspend_and_resume();
-	EXPECT_EQ(ECANCELED, queue_sync(&queue));
+	suspend_against_endless_job(_metadata, queue.fd);
 	close(queue.fd);
 	EXPECT_EQ(0, reload(self, ""));
 	EXPECT_TRUE(computes(open_when_back(self)));
 }
 
-/* A sync_file of a job that never ends by itself. */
 static int endless_fence(struct queue *queue)
 {
-	uint32_t syncobj = syncobj_create(queue->fd);
-	struct job job;
 	int sync_file;
 
-	job_init(&job, queue, 0);
-	job.args.fault = NPU_FAULT_DELAY;
-	job.args.fault_ms = FOREVER_MS;
-	job_signal(&job, syncobj, 0);
-	MUST(!job_submit(&job) && !drmSyncobjExportSyncFile(queue->fd, syncobj, &sync_file));
+	MUST(!drmSyncobjExportSyncFile(queue->fd, submit_endless(queue), &sync_file));
 	return sync_file;
 }
 
@@ -245,12 +268,15 @@ static void take_away(struct __test_metadata *_metadata, const char *sysfs, cons
 	struct drm_npu_queue_wait state;
 	struct io_uring ring;
 	struct job jobs[2];
+	uint32_t shared;
+	uint64_t alone;
 	pid_t waiter;
 
 	ASSERT_EQ(0, ftruncate(memfd, PAGE));
 	foreign = udmabuf_create(memfd, 0, PAGE);
-	bo_import(fd, foreign);
-	close(foreign);
+	alone = device_fdinfo(foreign, "count:");
+	queue_fill(&slow, bo_import(fd, foreign), 1, 30);
+	shared = bo_import(other, dmabuf);
 	bo.map[1] = 31;
 	queue_hog(&busy);
 	waiter = fork();
@@ -276,7 +302,7 @@ static void take_away(struct __test_metadata *_metadata, const char *sysfs, cons
 	EXPECT_EQ(-ENODEV, ring_result(&ring, NULL));
 	gate_open(&gate);
 
-	queue_fill(&survivor, bo_import(other, dmabuf), 1, 32);
+	queue_fill(&survivor, shared, 1, 32);
 	EXPECT_EQ(0, queue_sync(&survivor));
 	EXPECT_EQ(32, bo.map[0]);
 	EXPECT_EQ(31, bo.map[1]);
@@ -288,6 +314,9 @@ static void take_away(struct __test_metadata *_metadata, const char *sysfs, cons
 	close(dmabuf);
 	close(other);
 	close(fd);
+	/* The import outlived its device, and a job held it. */
+	EXPECT_TRUE(EVENTUALLY(device_fdinfo(foreign, "count:") == alone));
+	close(foreign);
 }
 
 TEST_F(device, unbind_and_hot_unplug_end_every_job_and_leave_memory_valid)

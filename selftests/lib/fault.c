@@ -34,6 +34,34 @@ TEST_F(lib, only_the_callers_jobs_and_buffers_are_counted)
 	EXPECT_TRUE(armed == 3 && fired == 2);
 }
 
+/* Whether a new handle's first job succeeds and its second fails. */
+static bool second_job_fails(void)
+{
+	struct npu_tensor *scalar = F32(.storage = NPU_STORAGE_VIRTUAL);
+	struct npu_device *device;
+	struct npu_stream *stream;
+
+	return !npu_device_open(NULL, &device) && !npu_stream_create(device, 0, &stream) &&
+	       !submit_fill(device, stream, scalar, 0) && !npu_stream_sync(stream) &&
+	       !submit_fill(device, stream, scalar, 0) && npu_stream_sync(stream) == -EIO;
+}
+
+TEST_F(lib, a_forked_child_counts_anew_and_disturbs_no_job_in_flight)
+{
+	int status;
+
+	ASSERT_OK(npu_fault_arm("delay:200@1,error@2"));
+	ASSERT_OK(SET(self->stream, 0, 1));
+	if (!fork())
+		_exit(!second_job_fails());
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(0, status);
+	ASSERT_OK(npu_stream_sync(self->stream));
+	EXPECT_EQ(1, (int)self->data[0]);
+	ASSERT_OK(SET(self->stream, 0, 2));
+	EXPECT_EQ(-EIO, npu_stream_sync(self->stream));
+}
+
 TEST(a_hang_times_out_and_names_its_job)
 {
 	struct npu_device *device;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "fixture.h"
+#include "npu_cmd.h"
 
 #define BIG F32(.storage = NPU_STORAGE_VIRTUAL, .rank = 1, .dims = { 1 << 18 })
 
@@ -136,6 +137,49 @@ TEST_F(lib, buffers_streams_and_command_bytes_have_limits)
 	EXPECT_REFUSED(E2BIG, "bytes", npu_cmdbuf_fill(self->cmdbuf, VEC(0, 1), 0));
 	ASSERT_OK(run(self->stream, self->cmdbuf));
 	EXPECT_EQ(count, (uint32_t)self->data[0]);
+}
+
+/* Returns what finalizing gives. The norm is the largest command, so few make many bytes. */
+static int finalize_norms(FIXTURE_DATA(lib) * self, uint32_t count, struct npu_cmdbuf **cmdbuf)
+{
+	struct npu_norm *norm = NEW(npu_norm, NPU_NORM_LAYER, .x = VEC(0, 4), .y = VEC(0, 4));
+	int ret = npu_cmdbuf_create(self->device, 0, cmdbuf);
+
+	for (uint32_t i = 0; !ret && i < count; i++)
+		ret = npu_cmdbuf_norm(*cmdbuf, norm);
+	return ret ?: npu_cmdbuf_finalize(*cmdbuf);
+}
+
+/* @room command buffers of @norms fit. The next must wait for a job to let go of one. */
+static void check_room(struct __test_metadata *_metadata, FIXTURE_DATA(lib) * self, uint32_t norms,
+		       uint32_t room)
+{
+	struct npu_cmdbuf **cmdbufs = calloc(room + 1, sizeof(struct npu_cmdbuf *));
+
+	for (uint32_t i = 0; i < room; i++)
+		ASSERT_OK(finalize_norms(self, norms, &cmdbufs[i]));
+	EXPECT_REFUSED(ENOSPC, "command buffers", finalize_norms(self, norms, &cmdbufs[room]));
+
+	ASSERT_OK(npu_fault_arm("delay:100@1"));
+	ASSERT_OK(npu_stream_submit(self->stream, cmdbufs[0]));
+	npu_cmdbuf_release(cmdbufs[0]);
+	ASSERT_OK(npu_cmdbuf_finalize(cmdbufs[room]));
+	for (uint32_t i = 1; i <= room; i++)
+		npu_cmdbuf_release(cmdbufs[i]);
+	free(cmdbufs);
+}
+
+TEST_F_TIMEOUT(lib, command_buffers_have_a_limit, 300)
+{
+	check_room(_metadata, self, 1, self->info.max_cmdbufs);
+}
+
+TEST_F_TIMEOUT(lib, the_bytes_of_all_command_buffers_have_a_limit, 300)
+{
+	uint32_t norms = self->info.max_cmdbuf_size / sizeof(struct npu_cmd_norm);
+
+	check_room(_metadata, self, norms,
+		   self->info.max_cmd_bytes / (norms * sizeof(struct npu_cmd_norm)));
 }
 
 TEST_F(lib, a_write_sealed_import_can_only_be_read)

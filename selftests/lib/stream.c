@@ -2,10 +2,12 @@
 /* Streams, transfers and the process around them. */
 
 #include <fenv.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -44,6 +46,69 @@ TEST_F(lib, work_starts_by_itself_and_makes_the_descriptor_readable)
 	ASSERT_OK(npu_stream_wait(self->stream, 0));
 	EXPECT_EQ(0, poll(&fd, 1, 0));
 	EXPECT_EQ(1, (int)self->data[0]);
+}
+
+struct download {
+	struct npu_stream *stream;
+	struct npu_buffer *buffer;
+	float host;
+};
+
+/* Any thread that this one wakes takes the CPU from it, in the middle of the call. */
+static void *download_meekly(void *arg)
+{
+	struct download *job = arg;
+
+	if (sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){}) ||
+	    npu_stream_download(job->stream, &job->host, job->buffer, 0, sizeof(job->host)))
+		return arg;
+	return NULL;
+}
+
+TEST(a_poller_misses_no_job_that_ends_before_its_submit_returns)
+{
+	struct pollfd fd = { .events = POLLIN };
+	struct npu_device *device;
+	struct download job = {};
+	pthread_t thread;
+	cpu_set_t one;
+	void *failed;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	ASSERT_OK(npu_device_open(NULL, &device));
+	ASSERT_OK(npu_stream_create(device, 0, &job.stream));
+	ASSERT_OK(npu_buffer_create(device, sizeof(float), 0, &job.buffer));
+	ASSERT_OK(npu_stream_get_fd(job.stream, &fd.fd));
+	for (int round = 1; round <= 3; round++) {
+		*(float *)npu_buffer_data(job.buffer) = (float)round;
+		ASSERT_EQ(0, pthread_create(&thread, NULL, download_meekly, &job));
+		do
+			ASSERT_EQ(1, poll(&fd, 1, 20000));
+		while (npu_stream_wait(job.stream, 0) || (int)job.host != round);
+		pthread_join(thread, &failed);
+		ASSERT_EQ(NULL, failed);
+	}
+	npu_buffer_release(job.buffer);
+	npu_stream_release(job.stream);
+	npu_device_release(device);
+}
+
+TEST_F(lib, high_priority_needs_cap_sys_nice_only_on_a_node)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	struct npu_stream *stream;
+
+	ASSERT_EQ(0, syscall(SYS_capset, &header, none));
+	if (strcmp(self->info.backend, "embedded") != 0) {
+		EXPECT_REFUSED(EACCES, "CAP_SYS_NICE",
+			       npu_stream_create(self->device, NPU_PRIORITY_HIGH, &stream));
+		return;
+	}
+	ASSERT_OK(npu_stream_create(self->device, NPU_PRIORITY_HIGH, &stream));
+	npu_stream_release(stream);
 }
 
 struct work {
