@@ -131,8 +131,23 @@ class Tiny(unittest.TestCase):
     def test_merges_apply_by_rank_then_from_the_left_in_any_line_ending(self):
         wanted = [VOCABULARY.index(t) for t in ["aa", "a", "Ġthe", "<|endoftext|>", "Ġ"]]
         self.assertEqual(self.ids("aaa the<|endoftext|> "), wanted)
-        (self.dir / "merges.txt").write_bytes(("\ufeff" + "\r\n".join(MERGES)).encode())
-        self.assertEqual(self.ids("aaa the<|endoftext|> "), wanted)
+        for end in ["\r\n", "\r", " \n \n"]:
+            text = "\ufeff" + end.join(["#version: 0.2", *MERGES])
+            (self.dir / "merges.txt").write_bytes(text.encode())
+            self.assertEqual(self.ids("aaa the<|endoftext|> "), wanted)
+
+    def test_a_config_may_have_a_byte_order_mark_and_whole_numbers_with_a_point(self):
+        wanted = self.gpt2("ab").stdout
+        self.write_config(n_head=float(HEADS))
+        config = self.dir / "config.json"
+        config.write_text(config.read_text(), encoding="utf-8-sig")
+        self.assertEqual(self.gpt2("ab").stdout, wanted)
+
+    def test_merges_that_are_missing_or_in_utf16_are_refused(self):
+        for cause, data in [("empty", b""), ("no merges", b"#version: 0.2\n"),
+                            ("UTF-8", "h e\n".encode("utf-16"))]:
+            (self.dir / "merges.txt").write_bytes(data)
+            self.refused(cause)
 
     def test_a_missing_file_is_named(self):
         for name in ["model.safetensors", "merges.txt", "vocab.json", "config.json"]:
@@ -145,6 +160,9 @@ class Tiny(unittest.TestCase):
                               ("c_fc.weight is not 42x71", {"n_inner": 71}),
                               ('"swish"', {"activation_function": "swish"}),
                               ("attention scale", {"scale_attn_weights": False}),
+                              ("layer_norm_epsilon", {"layer_norm_epsilon": "1e-3"}),
+                              ("eos_token_id", {"eos_token_id": "7"}), ("n_embd", {"n_embd": 42.5}),
+                              ("tie_word_embeddings", {"tie_word_embeddings": "false"}),
                               ("vocab_size", {"vocab_size": 200})]:
             self.write_config(**change)
             self.refused(cause)

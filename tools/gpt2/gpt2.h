@@ -55,6 +55,8 @@ struct tokenizer {
 void check(int result);
 void *allocate(size_t count, size_t size);
 char *path_in(const char *dir, const char *name);
+/* All of a file, without a byte order mark, for the caller to free. */
+char *load_text(const char *path);
 json_t *load_json(const char *dir, const char *name);
 
 /* load.c. The model is configured first, so that a bad prompt is refused before the long part. */

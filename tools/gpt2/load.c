@@ -22,20 +22,44 @@ struct loader {
 	struct npu_buffer *staging;
 };
 
-static uint64_t size_of(const json_t *config, const char *dir, const char *key, uint64_t fallback)
+/* NULL if @key is absent or null. A value of another type must not pass for the default. */
+static const json_t *setting(const json_t *config, const char *dir, const char *key, json_type type)
 {
 	const json_t *value = json_object_get(config, key);
 
 	if (!value || json_is_null(value))
+		return NULL;
+	if (type == JSON_STRING && !json_is_string(value))
+		errx(1, "%s/config.json: %s must be a string", dir, key);
+	if (type == JSON_REAL && !json_is_number(value))
+		errx(1, "%s/config.json: %s must be a number", dir, key);
+	if (type == JSON_TRUE && !json_is_boolean(value))
+		errx(1, "%s/config.json: %s must be true or false", dir, key);
+	return value;
+}
+
+static uint64_t whole_of(const json_t *config, const char *dir, const char *key, int least,
+			 uint64_t fallback)
+{
+	const json_t *value = setting(config, dir, key, JSON_REAL);
+	double number = json_number_value(value);
+
+	if (!value)
 		return fallback;
-	if (json_integer_value(value) < 1 || json_integer_value(value) > MAX_SIZE)
-		errx(1, "%s/config.json: %s must be a whole number from 1 to %d", dir, key, MAX_SIZE);
-	return json_integer_value(value);
+	if (number < least || number > MAX_SIZE || number != floor(number))
+		errx(1, "%s/config.json: %s must be a whole number from %d to %d", dir, key, least,
+		     MAX_SIZE);
+	return (uint64_t)number;
+}
+
+static uint64_t size_of(const json_t *config, const char *dir, const char *key, uint64_t fallback)
+{
+	return whole_of(config, dir, key, 1, fallback);
 }
 
 static uint32_t activation_of(const json_t *config, const char *dir)
 {
-	const char *name = json_string_value(json_object_get(config, "activation_function"));
+	const char *name = json_string_value(setting(config, dir, "activation_function", JSON_STRING));
 
 	if (!name || !strcmp(name, "gelu_new") || !strcmp(name, "gelu_pytorch_tanh"))
 		return NPU_GELU_TANH;
@@ -50,15 +74,14 @@ void model_configure(struct model *m, const char *dir)
 {
 	json_t *config = load_json(dir, "config.json");
 	const char *type = json_string_value(json_object_get(config, "model_type"));
-	const json_t *epsilon = json_object_get(config, "layer_norm_epsilon");
-	const json_t *end = json_object_get(config, "eos_token_id");
+	const json_t *epsilon = setting(config, dir, "layer_norm_epsilon", JSON_REAL);
 
 	if (!type || strcmp(type, "gpt2"))
 		errx(1, "%s/config.json: the architecture is \"%s\"; only \"gpt2\" is supported", dir,
 		     type ?: "not named");
-	if (json_is_false(json_object_get(config, "scale_attn_weights")) ||
-	    json_is_true(json_object_get(config, "scale_attn_by_inverse_layer_idx")) ||
-	    json_is_false(json_object_get(config, "tie_word_embeddings")))
+	if (json_is_false(setting(config, dir, "scale_attn_weights", JSON_TRUE)) ||
+	    json_is_true(setting(config, dir, "scale_attn_by_inverse_layer_idx", JSON_TRUE)) ||
+	    json_is_false(setting(config, dir, "tie_word_embeddings", JSON_TRUE)))
 		errx(1, "%s/config.json: %s", dir,
 		     "only GPT-2's own attention scale and tied embeddings are supported");
 	m->nr_blocks = size_of(config, dir, "n_layer", 12);
@@ -67,7 +90,7 @@ void model_configure(struct model *m, const char *dir)
 	m->hidden = size_of(config, dir, "n_inner", 4 * m->width);
 	m->context = size_of(config, dir, "n_positions", 1024);
 	m->vocabulary = size_of(config, dir, "vocab_size", 50257);
-	m->end_token = json_is_integer(end) ? (uint64_t)json_integer_value(end) : m->vocabulary - 1;
+	m->end_token = whole_of(config, dir, "eos_token_id", 0, m->vocabulary - 1);
 	m->activation = activation_of(config, dir);
 	m->epsilon = json_is_number(epsilon) ? (float)json_number_value(epsilon) : 1e-5f;
 	if (m->width % m->heads)

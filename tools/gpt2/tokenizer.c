@@ -63,33 +63,40 @@ static void load_vocabulary(struct tokenizer *t, const char *dir)
 	}
 }
 
+/* No token holds a space, a tab or a line end, so any of those separate. */
+static void add_merge(struct tokenizer *t, char *line, const char *path, uint32_t number)
+{
+	char *rest, *first = strtok_r(line, " \t", &rest), *second, *key;
+
+	if (!first || !strncmp(first, "#version", 8))
+		return;
+	second = strtok_r(NULL, " \t", &rest);
+	if (!second || strtok_r(NULL, " \t", &rest) || !json_object_get(t->ids, first) ||
+	    !json_object_get(t->ids, second))
+		errx(1, "%s, line %u: expected two tokens of vocab.json with a space between", path,
+		     number);
+	if (asprintf(&key, "%s %s", first, second) < 0)
+		errx(1, "out of memory");
+	json_object_set_new(t->ranks, key, json_integer(number));
+	free(key);
+}
+
 static void load_merges(struct tokenizer *t, const char *dir)
 {
-	char *path = path_in(dir, "merges.txt"), *buffer = NULL;
-	FILE *file = fopen(path, "r");
-	size_t room = 0;
+	char *path = path_in(dir, "merges.txt"), *text = load_text(path), *next;
+	uint32_t number = 1;
 
-	if (!file)
-		err(1, "%s", path);
 	t->ranks = json_object();
-	for (uint32_t number = 1; getline(&buffer, &room, file) >= 0; number++) {
-		char *line = buffer + (number == 1 && !strncmp(buffer, "\xef\xbb\xbf", 3) ? 3 : 0);
-		char *space;
+	for (char *line = text; *line; line = next) {
+		char *end = line + strcspn(line, "\r\n");
 
-		line[strcspn(line, "\r\n")] = '\0';
-		if (!*line || !strncmp(line, "#version", 8))
-			continue;
-		space = strchr(line, ' ');
-		if (!space || !json_object_getn(t->ids, line, space - line) ||
-		    !json_object_get(t->ids, space + 1))
-			errx(1, "%s, line %u: expected two tokens of vocab.json with a space between",
-			     path, number);
-		json_object_set_new(t->ranks, line, json_integer(number));
+		next = end + (strncmp(end, "\r\n", 2) ? !!*end : 2);
+		*end = '\0';
+		add_merge(t, line, path, number++);
 	}
-	if (ferror(file))
-		err(1, "%s", path);
-	fclose(file);
-	free(buffer);
+	if (!json_object_size(t->ranks))
+		errx(1, "%s: it holds no merges", path);
+	free(text);
 	free(path);
 }
 
