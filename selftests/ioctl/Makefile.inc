@@ -17,6 +17,12 @@ check_PROGRAMS += $(ioctl_tests) selftests/ioctl/nomem selftests/ioctl/unplug
 suite_driver += $(ioctl_tests) selftests/ioctl/unplug
 suite_debug += selftests/ioctl/nomem
 
+# These alone, as for a 32-bit build; it prints their names.
+phony_targets += check-build-ioctl
+check-build-ioctl: $(kselftest)
+	@$(MAKE) $(AM_MAKEFLAGS) $(filter selftests/ioctl/%,$(suite_driver)) >&2
+	@echo $(filter selftests/ioctl/%,$(suite_driver))
+
 selftests_ioctl_device_CPPFLAGS = $(ioctl_cppflags)
 selftests_ioctl_device_CFLAGS = $(test_cflags)
 selftests_ioctl_device_LDFLAGS = $(test_ldflags)

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <fts.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +141,13 @@ static const char *module_from_make(const struct npu_kernel *kernel, const char 
 	return built.st_mtime > newest && built.st_mtime > symbols.st_ctime ? module : NULL;
 }
 
+static int cpu_count(void)
+{
+	cpu_set_t set;
+
+	return sched_getaffinity(0, sizeof(set), &set) ? 1 : CPU_COUNT(&set);
+}
+
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 {
 	const char *source = source_find();
@@ -162,7 +170,7 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 		module = npu_blob_read(cached);
 	} else {
 		const char *const argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build,
-					     objects, NULL };
+					     objects, npu_format("-j%d", cpu_count()), NULL };
 
 		module_compile(kernel, "the driver", argv, lock, verbose);
 		module = module_strip(objects, "npu");
