@@ -84,9 +84,9 @@ TEST(a_poller_misses_no_job_that_ends_before_its_submit_returns)
 	for (int round = 1; round <= 3; round++) {
 		*(float *)npu_buffer_data(job.buffer) = (float)round;
 		ASSERT_EQ(0, pthread_create(&thread, NULL, download_meekly, &job));
-		do
+		do {
 			ASSERT_EQ(1, poll(&fd, 1, 20000));
-		while (npu_stream_wait(job.stream, 0) || (int)job.host != round);
+		} while (npu_stream_wait(job.stream, 0) || (int)job.host != round);
 		pthread_join(thread, &failed);
 		ASSERT_EQ(NULL, failed);
 	}
