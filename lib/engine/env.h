@@ -28,6 +28,8 @@ typedef __s64 s64;
 
 #include "npu_cmd.h"
 
+#define NPU_NS_PER_MS 1000000ULL
+
 /* For code that is specialised by constant arguments. */
 #define NPU_INLINE static inline __attribute__((__always_inline__))
 

@@ -44,8 +44,6 @@ struct npu_worker {
 	u64 phase;
 	u64 task;
 	u64 claimed_ns;
-	/* It is the first task of its job, which is queue->head. */
-	bool starts_job;
 };
 
 #endif

@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Each queue has a virtual time, which advances by the time its tasks take over its weight. A
- * worker serves the queue that is furthest behind.
+ * worker serves the queue that is furthest behind. One that wakes starts at the device's virtual
+ * time, which follows the mean of the running ones, so that a flow of new queues starves no old one.
  */
 
 #include "op.h"
 #include "scheduler.h"
 
-#define NS_PER_MS	1000000ULL
 /* A worker stays with its queue, whose data is in its caches, until that is this far ahead. */
-#define SLICE_NS	NS_PER_MS
+#define SLICE_NS	NPU_NS_PER_MS
 /* What a task in flight is expected to take. Counting it spreads workers over the queues. */
 #define TASK_NS		100000ULL
 /* A worker that was preempted or stopped does not charge its queue for all of that. */
-#define MAX_CHARGE_NS	(50 * NS_PER_MS)
+#define MAX_CHARGE_NS	(50 * NPU_NS_PER_MS)
+#define MAX_WEIGHT	16
 
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads)
 {
@@ -24,18 +25,19 @@ void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads)
 int npu_sched_queue_init(struct npu_sched_queue *queue, u32 priority, u32 timeout_ms,
 			 u32 deadline_ms)
 {
-	static const u8 costs[] = {
-		[NPU_QUEUE_LOW] = 16,
+	static const u8 weights[] = {
+		[NPU_QUEUE_LOW] = 1,
 		[NPU_QUEUE_NORMAL] = 4,
-		[NPU_QUEUE_HIGH] = 1,
+		[NPU_QUEUE_HIGH] = MAX_WEIGHT,
 	};
 
-	if (priority >= ARRAY_SIZE(costs))
+	if (priority >= ARRAY_SIZE(weights))
 		return -EINVAL;
 	__builtin_memset(queue, 0, sizeof(*queue));
-	queue->cost = costs[priority];
-	queue->timeout_ns = timeout_ms * NS_PER_MS;
-	queue->deadline_ns = deadline_ms * NS_PER_MS;
+	queue->weight = weights[priority];
+	queue->cost = MAX_WEIGHT / queue->weight;
+	queue->timeout_ns = timeout_ms * NPU_NS_PER_MS;
+	queue->deadline_ns = deadline_ms * NPU_NS_PER_MS;
 	return 0;
 }
 
@@ -54,6 +56,10 @@ static void set_state(struct npu_sched *sched, struct npu_sched_queue *queue,
 		if (queue->next)
 			queue->next->prev = queue->prev;
 	}
+	if (queue->state == NPU_SCHED_RUNNING)
+		sched->weight -= queue->weight;
+	if (state == NPU_SCHED_RUNNING)
+		sched->weight += queue->weight;
 	queue->state = state;
 	if (state != NPU_SCHED_IDLE) {
 		queue->next = *list;
@@ -121,7 +127,6 @@ static bool run_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 		return false;
 	/* Time spent idle earns no credit. */
 	queue->virtual_ns = npu_max(queue->virtual_ns, sched->virtual_ns);
-	queue->started = false;
 	queue->offset = 0;
 	set_state(sched, queue, NPU_SCHED_RUNNING);
 	begin_command(sched, queue);
@@ -152,7 +157,7 @@ static bool start_head(struct npu_sched *sched, struct npu_sched_queue *queue, u
 		queue->wakes_ns = queue->expires_ns;
 		break;
 	case NPU_FAULT_DELAY:
-		queue->wakes_ns = npu_min(queue->expires_ns, now + job->fault_ms * NS_PER_MS);
+		queue->wakes_ns = npu_min(queue->expires_ns, now + job->fault_ms * NPU_NS_PER_MS);
 		break;
 	default:
 		return run_head(sched, queue);
@@ -285,7 +290,8 @@ static u64 ready_tasks(const struct npu_sched_queue *queue)
 	return queue->head->result ? 0 : queue->nr_tasks - queue->next_task;
 }
 
-static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sched_queue *last)
+static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sched_queue *last,
+				    u64 now)
 {
 	u64 best_key = NPU_SCHED_NEVER, least = NPU_SCHED_NEVER;
 	struct npu_sched_queue *best = NULL;
@@ -295,6 +301,9 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 
 		if (!ready_tasks(queue))
 			continue;
+		/* Retiring one more task ends it, however long its turn would take to come. */
+		if (now >= queue->expires_ns)
+			return queue;
 		least = npu_min(least, queue->virtual_ns);
 		key = queue->virtual_ns + queue->running * TASK_NS * queue->cost;
 		if (queue != last)
@@ -331,7 +340,7 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 	if (now >= sched->lease_ns)
 		sched->lapsed = true;
 	/* The worker's last queue may be gone, so it is only compared. */
-	queue = sched->paused || sched->lapsed ? NULL : pick(sched, worker->queue);
+	queue = sched->paused || sched->lapsed ? NULL : pick(sched, worker->queue, now);
 	if (!queue)
 		return false;
 
@@ -340,8 +349,6 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 	worker->phase = queue->phase;
 	worker->task = queue->next_task++;
 	worker->claimed_ns = now;
-	worker->starts_job = !queue->started;
-	queue->started = true;
 	queue->running++;
 	sched->running++;
 	return true;
@@ -362,10 +369,12 @@ void npu_sched_retire(struct npu_sched *sched, struct npu_worker *worker, u64 no
 {
 	struct npu_sched_queue *queue = worker->queue;
 	u64 spent = now - worker->claimed_ns;
+	/* A coarse clock may not have moved; a task is never free. */
+	u64 charge = npu_min(spent, MAX_CHARGE_NS) + 1;
 
 	queue->head->busy_ns += spent;
-	/* A coarse clock may not have moved; a task is never free. */
-	queue->virtual_ns += (npu_min(spent, MAX_CHARGE_NS) + 1) * queue->cost;
+	queue->virtual_ns += charge * queue->cost;
+	sched->virtual_ns += charge * MAX_WEIGHT / sched->weight;
 	queue->running--;
 	sched->running--;
 	advance(sched, queue, now);

@@ -61,13 +61,14 @@ struct npu_sched_queue {
 	enum npu_sched_state state;
 	struct npu_sched_queue *next;
 	struct npu_sched_queue **prev;
+	u32 weight;
+	/* The virtual time that a nanosecond takes. */
 	u32 cost;
 	u64 virtual_ns;
 	u64 timeout_ns;
 	u64 deadline_ns;
 
 	/* Of the head. */
-	bool started;
 	u64 expires_ns;
 	u64 wakes_ns;
 	u32 offset;
@@ -85,6 +86,8 @@ struct npu_sched {
 	u64 timer;
 	struct npu_sched_job *ended;
 	struct npu_sched_job **ended_tail;
+	/* Of all that run. */
+	u64 weight;
 	u64 virtual_ns;
 	u64 serial;
 	/* Tasks claimed and not yet retired. Hosts may read it. */

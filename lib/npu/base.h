@@ -12,8 +12,6 @@
 #include "engine/program.h"
 #include "npu.h"
 
-#define NPU_NS_PER_S 1000000000ULL
-
 void npu_error_set(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
 /* Set this thread's message, and give @error. A macro, so that analysers see the value. */

@@ -228,6 +228,35 @@ TEST_F(sched, a_small_job_waits_a_slice_for_a_huge_one)
 	EXPECT_EQ(1, small->place);
 }
 
+TEST_F(sched, a_flow_of_new_queues_leaves_an_old_one_its_share)
+{
+	struct fill_job *huge = submit(self, 0, fill_job_new(4000));
+
+	for (u32 task = 0; task < 3000; task++) {
+		for (u32 i = 1; i < 3; i++) {
+			if (self->queues[i].head)
+				continue;
+			ASSERT_EQ(0, npu_sched_queue_init(&self->queues[i], 0, 1, DEADLINE_MS));
+			submit(self, i, fill_job_new(1));
+		}
+		run(self, 1);
+	}
+	EXPECT_LE(900, huge->done);
+	EXPECT_GE(1100, huge->done);
+}
+
+TEST_F(sched, the_deadline_does_not_wait_for_a_jobs_turn)
+{
+	struct fill_job *low;
+
+	ASSERT_EQ(0, npu_sched_queue_init(&self->queues[0], NPU_QUEUE_HIGH, 1, DEADLINE_MS));
+	ASSERT_EQ(0, npu_sched_queue_init(&self->queues[1], NPU_QUEUE_LOW, 1, 1));
+	low = submit(self, 1, fill_job_new(100));
+	submit(self, 0, fill_job_new(100));
+	run(self, MS / TASK_NS + 1);
+	EXPECT_EQ(-ETIMEDOUT, low->job.result);
+}
+
 TEST_F(sched, a_long_narrow_phase_earns_no_credit)
 {
 	struct fill_job *narrow = submit(self, 0, fill_job_new(5000)), *small;

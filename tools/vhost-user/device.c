@@ -11,13 +11,12 @@
 #include "log.h"
 #include "object.h"
 
-#define NS_PER_MS	1000000ULL
-#define SLICE_NS	(2 * NS_PER_MS)
+#define SLICE_NS	(2 * NPU_NS_PER_MS)
 /*
  * Workers go on for this long after the last look at the requests. The driver takes three times as
  * long to give up, so a device that was stopped meanwhile reads its HALT before it starts a task.
  */
-#define LEASE_NS	(500 * NS_PER_MS)
+#define LEASE_NS	(500 * NPU_NS_PER_MS)
 /* The most replies that one batch can cause. */
 #define BATCH_REPLIES	(NPU_VIRTIO_MAX_BATCH / sizeof(struct npu_virtio_header))
 /* Room for one survey of progress as well, so that a survey never holds up a batch. */
@@ -141,7 +140,7 @@ static int hello(struct npu_device *device, const struct npu_request *request)
 
 	npu_device_reset(device);
 	device->greeted = true;
-	device->progress_ns = le32toh(args->progress_ms) * NS_PER_MS;
+	device->progress_ns = le32toh(args->progress_ms) * NPU_NS_PER_MS;
 	objects->max_buffer_bytes = objects->memory->bytes * NPU_BUFFER_BYTES_PER_RAM;
 	info->max_buffer_bytes = htole64(objects->max_buffer_bytes);
 	device->greeting.header = event_header(NPU_VIRTIO_INFO, sizeof(*info), 0, request->tag);

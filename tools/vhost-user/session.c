@@ -14,11 +14,10 @@
 #include "session.h"
 
 #define BIT(n)		(1ULL << (n))
-#define NS_PER_MS	1000000ULL
 /* How long a front end may stall inside a message, while the next one is kept waiting. */
-#define MESSAGE_NS	(2000 * NS_PER_MS)
+#define MESSAGE_NS	(2000 * NPU_NS_PER_MS)
 /* How long a started guest may seem to do nothing before its RAM is suspected. */
-#define HELLO_NS	(1000 * NS_PER_MS)
+#define HELLO_NS	(1000 * NPU_NS_PER_MS)
 /* The most messages between two turns of the device. */
 #define MESSAGE_BURST	64
 
@@ -389,7 +388,7 @@ int npu_session_prepare(const struct npu_session *session, struct pollfd *fds)
 		fds[i].events = POLLIN;
 	if (due == NPU_SCHED_NEVER)
 		return -1;
-	return due <= now ? 0 : (int)npu_min(npu_div_up(due - now, NS_PER_MS), INT_MAX);
+	return due <= now ? 0 : (int)npu_min(npu_div_up(due - now, NPU_NS_PER_MS), INT_MAX);
 }
 
 void npu_session_open(struct npu_session *session, int socket)
