@@ -49,17 +49,28 @@ void npu_dispatch_kick_all(struct npu_device *ndev, int abort)
 	}
 }
 
+static void npu_dispatch_lose_file(struct npu_file *nfile)
+{
+	struct npu_queue *queue;
+
+	WRITE_ONCE(nfile->lost, true);
+	list_for_each_entry(queue, &nfile->ndev->busy, busy_link) {
+		if (queue->nfile == nfile) {
+			queue->abort = -ENODEV;
+			npu_dispatch_kick(queue);
+		}
+	}
+}
+
 static void npu_job_record(struct npu_job *job, int result, u32 command)
 {
 	struct npu_queue *queue = job->queue;
 	struct npu_file *nfile = queue->nfile;
 
-	if (npu_file_lost(nfile)) {
+	if (npu_file_lost(nfile))
 		result = -ENODEV;
-	} else if (result == -ENODEV) {
-		WRITE_ONCE(nfile->lost, true);
-		npu_dispatch_kick_all(nfile->ndev, 0);
-	}
+	else if (result == -ENODEV)
+		npu_dispatch_lose_file(nfile);
 	job->result = result;
 	job->command = command;
 	queue->finished = job->base.seq;

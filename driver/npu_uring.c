@@ -52,7 +52,7 @@ void npu_uring_complete(struct npu_job *job)
 	io_uring_cmd_complete_in_task(ucmd, npu_uring_task_work);
 }
 
-/* The ring is going away. The job runs on. */
+/* The ring is going away. The job was accepted and runs on, so the result is not negative. */
 static void npu_uring_cancel(struct npu_file *nfile, struct io_uring_cmd *ucmd,
 			     unsigned int issue_flags)
 {
@@ -64,7 +64,7 @@ static void npu_uring_cancel(struct npu_file *nfile, struct io_uring_cmd *ucmd,
 		npu_uring_detach(job);
 	spin_unlock_irq(&nfile->ndev->lock);
 	if (job)
-		npu_uring_cmd_done(ucmd, -ECANCELED, issue_flags);
+		npu_uring_cmd_done(ucmd, EINPROGRESS, issue_flags);
 }
 
 static int npu_uring_submit(struct npu_file *nfile, struct io_uring_cmd *ucmd)
@@ -103,7 +103,8 @@ int npu_uring_cmd(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 		npu_uring_cancel(nfile, ucmd, issue_flags);
 		return 0;
 	}
-	if (ucmd->cmd_op != DRM_IOCTL_NPU_SUBMIT)
+	/* The size in an ioctl's number changes as its struct grows. */
+	if ((ucmd->cmd_op ^ DRM_IOCTL_NPU_SUBMIT) & ~IOCSIZE_MASK)
 		return -ENOTTY;
 
 	/* Mark it first: it may complete as soon as it is accepted. Only "done" unmarks it. */

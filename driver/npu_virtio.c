@@ -159,6 +159,11 @@ static int npu_virtio_probe(struct virtio_device *vdev)
 	ret = npu_virtio_link_start(nv) ?: npu_virtio_register(nv);
 	if (ret)
 		goto err_stop;
+
+	/* The watchdog may have given up before there was a node to tell. */
+	flush_work(&nv->watchdog.work);
+	if (nv->lost)
+		npu_backend_lost(&nv->be);
 	return 0;
 
 err_stop:

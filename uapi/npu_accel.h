@@ -64,12 +64,13 @@ extern "C" {
  * DRM_IOCTL_NPU_SUBMIT, and the 16 bytes at cmd to a &struct drm_npu_uring_cmd. Neither SQE128 nor
  * CQE32 is needed. The &struct drm_npu_submit and its arrays are read when the SQE is issued, which
  * for a plain SQE is before io_uring_enter() returns. Do not link SQEs: the queue keeps the order.
+ * The size that cmd_op encodes is ignored.
  *
  * The CQE's res is negative for a refusal (minus the errno, as the ioctl would give it; ENOTTY for
  * another cmd_op), 0 for a job that succeeded, and positive, the errno itself, for a job that was
  * accepted and did not succeed. IORING_OP_ASYNC_CANCEL does not reach a job. Tearing down the ring
- * does not wait for its jobs: they run on, and a CQE that is still posted says -ECANCELED. The same
- * happens when a task that has used the ring calls execve().
+ * does not wait for its jobs: they run on, and their CQEs say EINPROGRESS. The same happens when a
+ * task that has used the ring calls execve(). DRM_IOCTL_NPU_QUEUE_WAIT still gives the result.
  */
 
 /**

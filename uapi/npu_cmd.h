@@ -10,9 +10,9 @@
  * A command buffer is a sequence of the commands below, back to back, little-endian. Each command
  * is self-contained, and sees all that the commands before it wrote.
  *
- * Rules for change: a command grows only at its end, zero in a new field means the old behaviour,
- * padding and unknown flags must be zero, there are no unions, and each addition bumps
- * NPU_CMD_VERSION.
+ * Rules for change: a command's size never changes, so more fields take a new opcode; padding and
+ * unknown flags must be zero, and zero stays the old behaviour; there are no unions; and each
+ * addition bumps NPU_CMD_VERSION.
  *
  * Commands name memory by slot. A submit binds each slot to a buffer. Operands that overlap are
  * memory-safe but give unspecified values, except for the in-place use that a command allows,

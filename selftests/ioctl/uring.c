@@ -52,6 +52,15 @@ TEST_F(uring, bad_payloads_are_refused)
 	EXPECT_EQ(0, RESULT());
 }
 
+TEST_F(uring, a_program_built_with_a_longer_struct_is_understood)
+{
+	struct io_uring_sqe *sqe = PREPARE();
+
+	sqe->cmd_op += 8 << _IOC_SIZESHIFT;
+	ring_payload(sqe)->size += 8;
+	EXPECT_EQ(0, RESULT());
+}
+
 TEST_F(uring, completes_later_and_reads_its_arguments_at_once)
 {
 	struct gate gate = gate_create(self->fd);
@@ -166,6 +175,26 @@ TEST_F(uring, job_runs_on_after_the_ring_is_torn_down)
 	ASSERT_EQ(1, io_uring_submit(&self->ring));
 	io_uring_queue_exit(&self->ring);
 	usleep(100000);
+	gate_open(&gate);
+	EXPECT_EQ(0, queue_sync(&self->queue));
+}
+
+TEST_F(uring, an_exec_posts_the_cqe_early_and_not_as_a_refusal)
+{
+	struct gate gate = gate_create(self->fd);
+	struct io_uring_cqe *cqe;
+	int status;
+
+	job_wait_for(&self->job, gate.syncobj, 0);
+	if (!fork()) {
+		PREPARE();
+		MUST(io_uring_submit(&self->ring) == 1);
+		_exit(execlp("true", "true", NULL));
+	}
+	ASSERT_LT(0, wait(&status));
+	ASSERT_EQ(0, status);
+	ASSERT_EQ(0, io_uring_peek_cqe(&self->ring, &cqe));
+	EXPECT_EQ(EINPROGRESS, cqe->res);
 	gate_open(&gate);
 	EXPECT_EQ(0, queue_sync(&self->queue));
 }
