@@ -74,7 +74,7 @@ class Case(unittest.TestCase):
         """Builds bad.ko, whose init function is body."""
         (self.dir / "Kbuild").write_text("obj-m := bad.o\n")
         (self.dir / "bad.c").write_text(
-            "#include <linux/module.h>\n#include <linux/slab.h>\n"
+            "#include <linux/fs.h>\n#include <linux/module.h>\n#include <linux/slab.h>\n"
             f"static int __init bad_init(void) {{ {body}; return 0; }}\n"
             'module_init(bad_init);\nMODULE_LICENSE("GPL");\n')
         subprocess.run(["make", "-C", kdir, f"M={self.dir}", "CONFIG_DEBUG_INFO_BTF_MODULES=",

@@ -17,6 +17,7 @@ class Checkers(Case):
             static DEFINE_MUTEX(b);
             static volatile int shift = 40;
 
+            filp_open("/dev/accel/accel0", O_RDWR, 0);
             shift = 1 << shift;
             scoped_guard(mutex, &a) { guard(mutex)(&b); }
             scoped_guard(mutex, &b) { guard(mutex)(&a); }
@@ -27,7 +28,8 @@ class Checkers(Case):
             }""")
         self.assert_ends(vm("--kernel", image, "--root", "--", "/sbin/insmod", module), 125,
                          "KASAN: slab-out-of-bounds", "unreferenced object",
-                         "UBSAN: shift-out-of-bounds", "circular locking dependency")
+                         "UBSAN: shift-out-of-bounds", "circular locking dependency",
+                         "a reference to it has leaked")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ if X86_64
 bin_PROGRAMS += bin/npu-vm
 dist_man_MANS += tools/vm/npu-vm.1
 bin_npu_vm_SOURCES = tools/vm/cache.c tools/vm/console.c tools/vm/driver.c tools/vm/initramfs.c \
-	tools/vm/kernel.c tools/vm/main.c tools/vm/options.c tools/vm/process.c \
-	tools/vm/protocol.c tools/vm/protocol.h tools/vm/qemu.c tools/vm/session.c \
+	tools/vm/keep_9p.c tools/vm/kernel.c tools/vm/main.c tools/vm/module.c tools/vm/options.c \
+	tools/vm/process.c tools/vm/protocol.c tools/vm/protocol.h tools/vm/qemu.c tools/vm/session.c \
 	tools/vm/terminal.c tools/vm/util.c tools/vm/vm.h
 bin_npu_vm_CPPFLAGS = -D_GNU_SOURCE -DNPU_VM_INIT='"$(vm_init)"' -DNPU_VM_PREFIX='"$(prefix)"' \
 	-DNPU_VM_SRCDIR='"$(abs_srcdir)"' -DNPU_VM_BUILD_BINDIR='"$(abs_builddir)/bin"'

@@ -5,13 +5,10 @@
  */
 #include "config.h"
 
-#include <fcntl.h>
 #include <fts.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,55 +74,6 @@ static uint64_t source_hash(uint64_t hash, const char *source, time_t *newest)
 	return hash;
 }
 
-/* Debug information is most of the file, and the guest would have to copy it twice. */
-static struct npu_blob module_strip(const char *objects, const char *name)
-{
-	const char *module = npu_format("%s/%s.ko", objects, name);
-	const char *stripped = npu_format("%s/%s.stripped", objects, name);
-	const char *const argv[] = { npu_path_search("strip"), "-g", "-o", stripped, module, NULL };
-	struct npu_spawn spawn = { .argv = argv };
-
-	if (argv[0] && npu_process_succeeds(npu_process_spawn(&spawn)))
-		module = stripped;
-	return npu_blob_read(module);
-}
-
-/* The build inherits @lock, so that what survives a killed npu-vm still excludes the next. */
-static void module_compile(const struct npu_kernel *kernel, const char *what,
-			   const char *const *argv, int lock, bool verbose)
-{
-	int log = verbose ? STDERR_FILENO : npu_blob_to_fd((struct npu_blob){});
-	struct npu_spawn spawn = { .argv = argv, .out = log, .err = log, .keep = { lock } };
-
-	if (!npu_path_search("make"))
-		npu_die("building the driver takes make and a compiler: install make and gcc");
-	if (verbose || isatty(STDERR_FILENO))
-		fprintf(stderr, "npu-vm: building %s for Linux %s\n", what, kernel->release);
-	if (npu_process_succeeds(npu_process_spawn(&spawn)))
-		return;
-	if (!verbose)
-		fputs(npu_blob_read_fd(log).data, stderr);
-	npu_die("cannot build %s for Linux %s", what, kernel->release);
-}
-
-static int objects_lock(const char *objects)
-{
-	int lock;
-
-	mkdir(objects, 0700);
-	lock = open(objects, O_RDONLY | O_CLOEXEC);
-	if (lock < 0 || flock(lock, LOCK_EX) || futimens(lock, NULL))
-		npu_die("cannot lock %s: %m", objects);
-	npu_cache_trim(objects);
-	return lock;
-}
-
-static void objects_unlock(int lock)
-{
-	flock(lock, LOCK_UN);
-	close(lock);
-}
-
 /* The module that "make" built, if it is of these sources and this kernel, and newer than both. */
 static const char *module_from_make(const struct npu_kernel *kernel, const char *source,
 				    time_t newest)
@@ -165,65 +113,19 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 
 	place = npu_hash(kernel->id, source, strlen(source));
 	objects = npu_cache_path("objects", place);
-	lock = objects_lock(objects);
+	lock = npu_module_lock(objects);
 	if (npu_cache_has(cached)) {
 		module = npu_blob_read(cached);
 	} else {
 		const char *const argv[] = { npu_format("%s" BUILD_SCRIPT, source), kernel->build,
 					     objects, npu_format("-j%d", cpu_count()), NULL };
 
-		module_compile(kernel, "the driver", argv, lock, verbose);
-		module = module_strip(objects, "npu");
+		npu_module_compile(kernel, "the driver", argv, lock, verbose);
+		module = npu_module_strip(objects, "npu");
 		/* An edit during the build leaves it unknown what was compiled. */
 		if (source_hash(kernel->id, source, &newest) == key)
 			npu_cache_store(cached, module);
 	}
-	objects_unlock(lock);
+	npu_module_unlock(lock);
 	return module;
-}
-
-/*
- * Linux's 9p transport cannot resume: the guest would lose the host's files at its first suspend.
- * Only kernel code can exempt a device from suspend, hence this module.
- */
-static const char keep_9p_source[] =
-	"#include <linux/module.h>\n"
-	"#include <linux/pci.h>\n"
-	"static int __init keep_9p_init(void)\n"
-	"{\n"
-	"	struct pci_dev *pci = NULL;\n"
-	"	while ((pci = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, 0x1009, pci)))\n"
-	"		dev_pm_syscore_device(&pci->dev, true);\n"
-	"	return 0;\n"
-	"}\n"
-	"module_init(keep_9p_init);\n"
-	"MODULE_DESCRIPTION(\"Keep 9p devices running through suspend\");\n"
-	"MODULE_LICENSE(\"Dual MIT/GPL\");\n";
-
-static void text_store(const char *folder, const char *name, const char *text)
-{
-	struct npu_blob blob = {};
-
-	npu_blob_add(&blob, text, strlen(text));
-	npu_cache_store(npu_format("%s/%s", folder, name), blob);
-}
-
-struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool verbose)
-{
-	uint64_t key = npu_hash(kernel->id, keep_9p_source, sizeof(keep_9p_source));
-	const char *cached = npu_cache_path("driver", key);
-	const char *objects = npu_cache_path("objects", key);
-	const char *const argv[] = { "/usr/bin/env", "MAKEFLAGS=", "make", "-C", kernel->build,
-				     npu_format("M=%s", objects), "CONFIG_DEBUG_INFO_BTF_MODULES=",
-				     "modules", NULL };
-	int lock = objects_lock(objects);
-
-	if (!npu_cache_has(cached)) {
-		text_store(objects, "keep_9p.c", keep_9p_source);
-		text_store(objects, "Kbuild", "obj-m := keep_9p.o\n");
-		module_compile(kernel, "a helper module", argv, lock, verbose);
-		npu_cache_store(cached, module_strip(objects, "keep_9p"));
-	}
-	objects_unlock(lock);
-	return npu_blob_read(cached);
 }

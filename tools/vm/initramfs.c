@@ -121,7 +121,7 @@ static void modules_add(struct initramfs *fs, const struct npu_options *options)
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
 		module_add_named(fs, ours[i]);
-	module_add(fs, "keep_9p", npu_driver_build_keep_9p(fs->kernel, options->verbose), "");
+	module_add(fs, "keep_9p", npu_keep_9p_build(fs->kernel, options->verbose), "");
 	for (size_t i = 0; i < options->preloads.count; i++)
 		module_add_named(fs, options->preloads.items[i]);
 	module_add(fs, "npu", npu_driver_build(fs->kernel, options->verbose),

@@ -117,9 +117,18 @@ void npu_kernel_find(struct npu_kernel *kernel, const char *path);
 const char *npu_kernel_boot_image(const struct npu_kernel *kernel);
 struct npu_blob npu_kernel_module(const struct npu_kernel *kernel, const char *name);
 
+/* module.c */
+int npu_module_lock(const char *objects);
+void npu_module_unlock(int lock);
+void npu_module_compile(const struct npu_kernel *kernel, const char *what,
+			const char *const *argv, int lock, bool verbose);
+struct npu_blob npu_module_strip(const char *objects, const char *name);
+
 /* driver.c */
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose);
-struct npu_blob npu_driver_build_keep_9p(const struct npu_kernel *kernel, bool verbose);
+
+/* keep_9p.c */
+struct npu_blob npu_keep_9p_build(const struct npu_kernel *kernel, bool verbose);
 
 /* initramfs.c */
 extern const char npu_init_start[], npu_init_end[];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* After the command: ask the kernel whether it has seen a bug or a leak. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,8 @@
 #define KMEMLEAK		"/sys/kernel/debug/kmemleak"
 /* kmemleak says nothing of objects younger than five seconds. */
 #define KMEMLEAK_MIN_AGE_S	5
+/* Tenths of a second. The kernel tears an io_uring down after its process is gone. */
+#define UNLOAD_TRIES		100
 
 /* Bad page (also KASAN), oops, warning: Documentation/admin-guide/tainted-kernels.rst */
 #define TAINT_BUGS		(1UL << 5 | 1UL << 7 | 1UL << 9)
@@ -19,6 +22,18 @@ static void leaks_scan(int fd)
 {
 	if (npu_write_all(fd, "scan", strlen("scan")))
 		npu_guest_fail("kmemleak cannot scan: %m");
+}
+
+static void driver_unload(struct npu_channel *channel)
+{
+	static const char text[] = "The driver cannot be unloaded: a reference to it has leaked.\n";
+
+	for (int i = 0; i < UNLOAD_TRIES; i++) {
+		if (!syscall(SYS_delete_module, "npu", O_NONBLOCK) || errno != EWOULDBLOCK)
+			return;
+		usleep(100000);
+	}
+	npu_channel_send(channel, NPU_FRAME_REPORT, text, strlen(text));
 }
 
 static void leaks_report(struct npu_channel *channel)
@@ -30,7 +45,7 @@ static void leaks_report(struct npu_channel *channel)
 	if (fd < 0)
 		return;
 	/* What the module still points to at its exit is a leak only once it is gone. */
-	syscall(SYS_delete_module, "npu", O_NONBLOCK);
+	driver_unload(channel);
 
 	/* An object is reported when two scans find it unreferenced and unchanged. */
 	if (!fork()) {
