@@ -43,7 +43,7 @@ int front_handle_add(enum front_kind kind, void *object, void **handle);
 void *front_handle_find(enum front_kind kind, const void *handle);
 void *front_handle_take(enum front_kind kind, const void *handle);
 
-/* The device that libnpu opens by default. It stays open. */
+/* The device that libnpu opens by default. It stays open unless it is lost and reset. */
 int front_device(struct npu_device **device);
 
 /*
@@ -56,10 +56,11 @@ int front_stream_check(const void *handle);
 int front_stream_sync(const void *handle);
 int front_stream_submit(const void *handle, const struct npu_job *job);
 
-/* The stream behind @handle, ready for work that the caller submits itself. */
+/* Put these around work that the caller submits itself. Leaving passes on @result. */
 int front_stream_enter(const void *handle, struct npu_stream **stream);
+int front_stream_leave(const void *handle, int result);
 
-/* Wait for every stream. A reset also clears the poison of a failed job. */
+/* Wait for every stream. A reset also clears the poison of a failed job, and a lost device. */
 int front_device_sync(void);
 int front_device_reset(void);
 

@@ -148,7 +148,7 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 		if (!ret)
 			memmove(dst, src, count);
 	}
-	return ret || !wait ? ret : front_check(npu_stream_sync(stream));
+	return front_stream_leave(handle, ret) ?: wait ? front_check(npu_stream_sync(stream)) : 0;
 }
 
 int front_memset(void *dst, int value, size_t count, const void *handle, bool wait)
@@ -160,6 +160,7 @@ int front_memset(void *dst, int value, size_t count, const void *handle, bool wa
 	if (!count)
 		return front_stream_check(handle);
 	ret = describe("the destination", dst, count, true, &to) ?:
-	      front_stream_enter(handle, &stream) ?: run_on_device(stream, &to, NULL, value);
+	      front_stream_enter(handle, &stream) ?:
+	      front_stream_leave(handle, run_on_device(stream, &to, NULL, value));
 	return ret || !wait ? ret : front_check(npu_stream_sync(stream));
 }

@@ -2,6 +2,7 @@
 /* The device, its streams and their events. */
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
@@ -14,6 +15,8 @@ struct stream {
 	bool ahead;
 	/* The default stream has had work since this one last waited for it. */
 	bool behind;
+	/* A synchronization has told of its failure. */
+	atomic_bool reported;
 
 	LIST_ENTRY(stream) link;
 };
@@ -23,12 +26,17 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct npu_device *the_device;
 static struct npu_stream *default_stream;
 static struct npu_event *baton;
-static LIST_HEAD(, stream) streams;
+static LIST_HEAD(, stream) streams, lost_streams;
+/* The device once all of the above is there. Read without the lock, which a submit may hold long. */
+static struct npu_device *_Atomic ready;
 
 int front_device(struct npu_device **device)
 {
 	int ret = 0;
 
+	*device = ready;
+	if (*device)
+		return 0;
 	pthread_mutex_lock(&lock);
 	if (!the_device)
 		ret = npu_device_open(NULL, &the_device);
@@ -37,6 +45,7 @@ int front_device(struct npu_device **device)
 	if (!ret && !baton)
 		ret = npu_event_create(the_device, NPU_EVENT_NO_TIMING, &baton);
 	*device = the_device;
+	ready = ret ? NULL : the_device;
 	pthread_mutex_unlock(&lock);
 	return ret ? front_fail(-ENXIO, "%s", npu_error_message()) : 0;
 }
@@ -70,13 +79,27 @@ static int unknown(const char *what)
 	return front_fail(-EBADF, "the %s was destroyed, or never created", what);
 }
 
+static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due)
+{
+	int ret = 0;
+
+	if (*due)
+		ret = npu_event_record(baton, earlier) ?: npu_stream_wait_event(later, baton);
+	*due = ret;
+	return ret;
+}
+
 int front_stream_destroy(const void *handle)
 {
 	struct stream *stream = front_handle_take(FRONT_STREAM, handle);
+	bool untold;
 
 	if (!stream)
 		return unknown("stream");
+	untold = npu_stream_sync(stream->npu) && !stream->reported;
 	pthread_mutex_lock(&lock);
+	/* The default stream inherits a failure that would otherwise be lost. */
+	follow(default_stream, stream->npu, &untold);
 	LIST_REMOVE(stream, link);
 	pthread_mutex_unlock(&lock);
 	npu_stream_release(stream->npu);
@@ -89,16 +112,6 @@ int front_stream_check(const void *handle)
 	return handle && !front_handle_find(FRONT_STREAM, handle) ? unknown("stream") : 0;
 }
 
-static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due)
-{
-	int ret = 0;
-
-	if (*due)
-		ret = npu_event_record(baton, earlier) ?: npu_stream_wait_event(later, baton);
-	*due = ret;
-	return ret;
-}
-
 int front_stream_enter(const void *handle, struct npu_stream **npu)
 {
 	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
@@ -109,32 +122,47 @@ int front_stream_enter(const void *handle, struct npu_stream **npu)
 		return ret;
 	pthread_mutex_lock(&lock);
 	*npu = stream ? stream->npu : default_stream;
-	if (stream) {
+	if (stream)
 		ret = follow(stream->npu, default_stream, &stream->behind);
-		stream->ahead = stream->blocking;
-	} else {
-		LIST_FOREACH(stream, &streams, link) {
+	else
+		LIST_FOREACH(stream, &streams, link)
 			ret = ret ?: follow(default_stream, stream->npu, &stream->ahead);
-			stream->behind = stream->blocking;
-		}
-	}
 	pthread_mutex_unlock(&lock);
 	return front_check(ret);
 }
 
+/* Only now: before the submit, another thread could clear a flag without covering the work. */
+int front_stream_leave(const void *handle, int result)
+{
+	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
+
+	pthread_mutex_lock(&lock);
+	if (stream)
+		stream->ahead = stream->blocking;
+	else
+		LIST_FOREACH(stream, &streams, link)
+			stream->behind = stream->blocking;
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
 int front_stream_sync(const void *handle)
 {
-	struct npu_stream *stream;
+	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
+	struct npu_stream *npu;
+	int ret = front_stream_enter(handle, &npu) ?: front_check(npu_stream_sync(npu));
 
-	return front_stream_enter(handle, &stream) ?: front_check(npu_stream_sync(stream));
+	if (stream)
+		stream->reported = ret;
+	return ret;
 }
 
 int front_stream_submit(const void *handle, const struct npu_job *job)
 {
-	struct npu_stream *stream;
+	struct npu_stream *npu;
 
-	return front_stream_enter(handle, &stream) ?:
-	       front_check(npu_stream_submit_jobs(stream, job, 1, 0));
+	return front_stream_enter(handle, &npu) ?:
+	       front_stream_leave(handle, front_check(npu_stream_submit_jobs(npu, job, 1, 0, NULL)));
 }
 
 int front_device_sync(void)
@@ -142,6 +170,25 @@ int front_device_sync(void)
 	struct npu_device *device;
 
 	return front_device(&device) ?: front_check(npu_device_sync(device));
+}
+
+/* The next call opens it anew. The streams that are left can only be destroyed. */
+static void drop_device(void)
+{
+	struct stream *stream;
+
+	while ((stream = LIST_FIRST(&streams))) {
+		LIST_REMOVE(stream, link);
+		LIST_INSERT_HEAD(&lost_streams, stream, link);
+		stream->behind = false;
+	}
+	ready = NULL;
+	npu_event_release(baton);
+	npu_stream_release(default_stream);
+	npu_device_release(the_device);
+	baton = NULL;
+	default_stream = NULL;
+	the_device = NULL;
 }
 
 int front_device_reset(void)
@@ -154,8 +201,14 @@ int front_device_reset(void)
 		return ret;
 	pthread_mutex_lock(&lock);
 	ret = npu_stream_reset(default_stream);
-	LIST_FOREACH(stream, &streams, link)
+	LIST_FOREACH(stream, &streams, link) {
 		ret = ret ?: npu_stream_reset(stream->npu);
+		stream->reported = false;
+	}
+	if (ret == -ENODEV || ret == -EBADF) {
+		drop_device();
+		ret = 0;
+	}
 	pthread_mutex_unlock(&lock);
 	return front_check(ret);
 }
@@ -192,7 +245,7 @@ int front_event_record(const void *handle, const void *stream)
 	struct npu_event *event;
 
 	return find_event(handle, &event) ?: front_stream_enter(stream, &npu) ?:
-	       front_check(npu_event_record(event, npu));
+	       front_stream_leave(stream, front_check(npu_event_record(event, npu)));
 }
 
 int front_event_wait(const void *handle, int64_t timeout_ns)
@@ -220,5 +273,5 @@ int front_stream_wait_event(const void *stream, const void *event)
 	struct npu_event *point;
 
 	return find_event(event, &point) ?: front_stream_enter(stream, &npu) ?:
-	       front_check(npu_stream_wait_event(npu, point));
+	       front_stream_leave(stream, front_check(npu_stream_wait_event(npu, point)));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "rig.h"
 
@@ -137,6 +138,60 @@ TEST(a_failed_job_is_reported_until_the_device_is_reset)
 	EXPECT_STATUS(507015, "job", aclrtSynchronizeStream(NULL));
 	EXPECT_STATUS(507015, "job", aclrtSynchronizeDevice());
 	MUST(aclrtResetDevice(0) ?: aclrtSetDevice(0) ?: aclrtMemset(a, 1, 0, 1));
+}
+
+TEST(destroying_a_stream_loses_no_failure_and_repeats_none)
+{
+	aclrtStream stream;
+	char *a;
+
+	setenv("NPU_FAULT", "error@1,error@2", 1);
+	a = allocate(1);
+	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream));
+	EXPECT_STATUS(507015, "job", aclrtSynchronizeStream(stream));
+	MUST(aclrtDestroyStream(stream) ?: aclrtSynchronizeDevice());
+	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream) ?:
+	     aclrtDestroyStream(stream));
+	EXPECT_STATUS(507015, "failed", aclrtSynchronizeDevice());
+}
+
+TEST(a_reset_brings_a_lost_device_back)
+{
+	aclrtStream stream;
+	char *a;
+
+	setenv("NPU_FAULT", "lost@1", 1);
+	a = allocate(1);
+	MUST(aclrtCreateStream(&stream));
+	EXPECT_STATUS(507015, "lost", aclrtMemset(a, 1, 0, 1));
+	MUST(aclrtFree(a - 24) ?: aclrtResetDevice(0));
+	MUST(aclrtMemset(allocate(1), 1, 0, 1));
+	EXPECT_STATUS(507015, "lost", aclrtSynchronizeStream(stream));
+	MUST(aclrtDestroyStream(stream) ?: aclrtSynchronizeDevice());
+}
+
+static void *use_null_stream(void *stop)
+{
+	MUST(aclrtSetDevice(0));
+	while (!*(atomic_bool *)stop)
+		MUST(aclrtSynchronizeStream(NULL));
+	return NULL;
+}
+
+TEST(the_null_stream_keeps_order_while_another_thread_uses_it)
+{
+	char *a = allocate(1), seen;
+	atomic_bool stop = false;
+	aclrtStream stream;
+	pthread_t thread;
+
+	MUST(aclrtCreateStream(&stream) ?: pthread_create(&thread, NULL, use_null_stream, &stop));
+	for (char value = 1; value < 100; value++) {
+		MUST(aclrtMemsetAsync(a, 1, value, 1, stream) ?: aclrtMemcpy(&seen, 1, a, 1, D2H));
+		ASSERT_EQ(value, seen);
+	}
+	stop = true;
+	pthread_join(thread, NULL);
 }
 
 TEST_HARNESS_MAIN
