@@ -9,6 +9,24 @@
 /* A size above this was never set, and reading that far might fault. */
 #define MAX_STRUCT_SIZE 4096
 
+/* These are read in place. One that grows first needs code to widen an older caller's. */
+#define FIRST_SIZE(type, bytes) \
+	_Static_assert(sizeof(void *) != 8 || sizeof(struct type) == (bytes), #type " has grown")
+
+FIRST_SIZE(npu_binding, 48);
+FIRST_SIZE(npu_device_info, 104);
+FIRST_SIZE(npu_device_options, 32);
+FIRST_SIZE(npu_elementwise, 48);
+FIRST_SIZE(npu_job, 56);
+FIRST_SIZE(npu_matmul, 64);
+FIRST_SIZE(npu_norm, 128);
+FIRST_SIZE(npu_norm_backward, 96);
+FIRST_SIZE(npu_pad, 160);
+FIRST_SIZE(npu_pad_rows, 48);
+FIRST_SIZE(npu_pad_tiling, 48);
+FIRST_SIZE(npu_softmax, 40);
+FIRST_SIZE(npu_tensor, 176);
+
 static _Thread_local char message[768];
 
 const char *npu_version(void)

@@ -51,13 +51,13 @@ void npu_buffer_retire(struct npu_buffer *buffer)
 	npu_buffer_put(buffer);
 }
 
-/* Get back the released buffers that only jobs hold. */
+/* Get back the released buffers that only jobs hold. On a node, only the driver knows of those. */
 static void reclaim(struct npu_device *device)
 {
 	u64 used;
 
 	device->transport->memory_used(device, &used);
-	if (device->nr_retired)
+	if (device->nr_retired || device->transport == &npu_node_transport)
 		npu_device_drain(device);
 }
 
@@ -95,7 +95,7 @@ static int create_buffer(const char *call, struct npu_device *device, u64 size, 
 		buffer->shareable = flags & NPU_BUFFER_SHAREABLE;
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
-	if (ret == -ENOSPC) {
+	if (ret == -ENOSPC || (ret == -ENOMEM && buffer && !stage_fault)) {
 		reclaim(device);
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}

@@ -36,6 +36,9 @@ extern "C" {
  * ENODEV:     the device is lost. Release its handles and open it again.
  *
  * Opening a device or creating a stream may also pass on a system call's errno, such as EMFILE.
+ *
+ * Rules for change: calls and constants are only added, structs grow only at their end, zero in a
+ * new field means the old behaviour, and every size that a struct has had stays accepted.
  */
 
 struct npu_device;
@@ -644,10 +647,11 @@ int npu_stream_submit(struct npu_stream *stream, struct npu_cmdbuf *cmdbuf);
 
 /*
  * Start @count jobs, @stride bytes apart (0 means the first one's size), with one system call. If
- * any of them is invalid, none is submitted.
+ * any of them is invalid, none is submitted. Other failures, such as ENOMEM, may come after the
+ * first few have started; @submitted, which may be NULL, is always set to how many have.
  */
 int npu_stream_submit_jobs(struct npu_stream *stream, const struct npu_job *jobs, uint32_t count,
-			   uint32_t stride);
+			   uint32_t stride, uint32_t *submitted);
 
 /* Copy host memory to a buffer, in stream order. @src may be reused as soon as the call returns. */
 int npu_stream_upload(struct npu_stream *stream, struct npu_buffer *dst, uint64_t offset,

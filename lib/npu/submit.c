@@ -181,10 +181,13 @@ static void blame(const char *call, u32 index)
 }
 
 static int submit(const char *call, struct npu_stream *stream, const struct npu_job *jobs,
-		  u32 count, u32 stride)
+		  u32 count, u32 stride, u32 *submitted)
 {
 	int ret = npu_device_check(call, "stream", NPU_DEVICE_OF(stream));
+	u64 before;
 
+	if (submitted)
+		*submitted = 0;
 	if (ret || !count)
 		return ret;
 	if (!jobs)
@@ -192,6 +195,7 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 	stride = stride ? stride : jobs->size;
 
 	npu_stream_begin_submit(stream);
+	before = stream->submitted;
 	stream->requests.count = 0;
 	stream->bindings.count = 0;
 	for (u32 i = 0; !ret && i < count; i++) {
@@ -204,19 +208,21 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 		ret = complete_requests(call, stream);
 	if (!ret)
 		ret = send_requests(call, stream);
+	if (submitted)
+		*submitted = stream->submitted - before;
 	npu_stream_end_submit(stream);
 	return ret;
 }
 
 int npu_stream_submit_jobs(struct npu_stream *stream, const struct npu_job *jobs, uint32_t count,
-			   uint32_t stride)
+			   uint32_t stride, uint32_t *submitted)
 {
-	return submit("stream_submit_jobs", stream, jobs, count, stride);
+	return submit("stream_submit_jobs", stream, jobs, count, stride, submitted);
 }
 
 int npu_stream_submit(struct npu_stream *stream, struct npu_cmdbuf *cmdbuf)
 {
 	const struct npu_job job = { .size = sizeof(job), .cmdbuf = cmdbuf };
 
-	return submit("stream_submit", stream, &job, 1, 0);
+	return submit("stream_submit", stream, &job, 1, 0, NULL);
 }

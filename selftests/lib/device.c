@@ -95,6 +95,19 @@ TEST(the_memory_limit_holds_and_is_given_back)
 	npu_device_release(device);
 }
 
+/* vhost/test_use.py runs this on a device too small for both. */
+TEST_F(lib, an_allocation_waits_for_a_released_buffer_that_a_job_holds)
+{
+	struct npu_buffer *first, *second;
+
+	ASSERT_OK(npu_buffer_create(self->device, 3 << 20, 0, &first));
+	ASSERT_OK(npu_fault_arm("delay:300@1"));
+	ASSERT_OK(submit_fill(self->device, self->stream, F32(.buffer = first), 1));
+	npu_buffer_release(first);
+	ASSERT_OK(npu_buffer_create(self->device, 3 << 20, 0, &second));
+	npu_buffer_release(second);
+}
+
 TEST_F(lib, an_import_is_the_same_memory_and_outlives_the_original)
 {
 	struct npu_buffer *original, *imported;

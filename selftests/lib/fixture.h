@@ -68,6 +68,11 @@ static inline int submit_fill(struct npu_device *device, struct npu_stream *stre
 	return ret;
 }
 
+static inline int submit_job(struct npu_stream *stream, const struct npu_job *job)
+{
+	return npu_stream_submit_jobs(stream, job, 1, 0, NULL);
+}
+
 #define SET(stream, index, value) submit_fill(self->device, stream, VEC(index, 1), value)
 
 static inline int record_add(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *a,

@@ -18,19 +18,19 @@ TEST_F(lib, each_job_brings_its_own_bindings)
 
 	memcpy(b[2].data, &(float){ 5 }, 4);
 	ASSERT_OK(record_add(self->cmdbuf, BOUND(71, 4), BOUND(72, 1), BOUND(73, 4)));
-	INVALID("not finalized", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("not finalized", submit_job(self->stream, job));
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
-	INVALID("id 72 has no binding", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("id 72 has no binding", submit_job(self->stream, job));
 	job->nr_bindings = 3;
-	ASSERT_OK(npu_stream_submit_jobs(self->stream, job, 1, 0));
+	ASSERT_OK(submit_job(self->stream, job));
 	b[0] = BIND(71, 9);
-	INVALID("(id 73) overlaps a (id 71)", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("(id 73) overlaps a (id 71)", submit_job(self->stream, job));
 	b[0] = BIND(71, FLOATS - 3);
-	INVALID("id 71 needs 16 bytes", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("id 71 needs 16 bytes", submit_job(self->stream, job));
 	b[0] = BIND(73, 0);
-	INVALID("id 73 is bound twice", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("id 73 is bound twice", submit_job(self->stream, job));
 	b[0] = BIND(71, 8);
-	ASSERT_OK(npu_stream_submit_jobs(self->stream, job, 1, 0));
+	ASSERT_OK(submit_job(self->stream, job));
 	ASSERT_OK(npu_stream_sync(self->stream));
 	EXPECT_EQ(10, (int)self->data[11]);
 }
@@ -49,12 +49,12 @@ TEST_F(lib, a_chain_reuses_the_callers_workspace)
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
 	ASSERT_OK(npu_cmdbuf_workspace_size(self->cmdbuf, &bytes));
 	EXPECT_EQ(512, bytes);
-	INVALID("overlaps", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("overlaps", submit_job(self->stream, job));
 	job->workspace_offset = 8;
 	job->workspace_size = 511;
-	INVALID("needs 512", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("needs 512", submit_job(self->stream, job));
 	job->workspace_size = 512;
-	ASSERT_OK(npu_stream_submit_jobs(self->stream, job, 1, 0));
+	ASSERT_OK(submit_job(self->stream, job));
 	ASSERT_OK(npu_stream_sync(self->stream));
 	EXPECT_EQ(1024, (int)self->data[0]);
 }
@@ -72,9 +72,9 @@ TEST_F(lib, a_workspace_may_lie_between_tensors_but_not_inside_one)
 					.residual = out, .beta = &(float){ 0 })));
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
 	job->workspace_offset = 64;
-	INVALID("overlaps", npu_stream_submit_jobs(self->stream, job, 1, 0));
+	INVALID("overlaps", submit_job(self->stream, job));
 	job->workspace_offset = 256;
-	ASSERT_OK(npu_stream_submit_jobs(self->stream, job, 1, 0));
+	ASSERT_OK(submit_job(self->stream, job));
 	ASSERT_OK(npu_stream_sync(self->stream));
 }
 

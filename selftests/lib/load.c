@@ -59,7 +59,7 @@ TEST_F(lib, an_idle_device_uses_no_cpu)
 	long long before;
 
 	ASSERT_OK(record_long_job(self->cmdbuf, 10));
-	ASSERT_OK(run(self->stream, self->cmdbuf));
+	ASSERT_OK(npu_stream_submit(self->stream, self->cmdbuf) ?: npu_stream_sync(self->stream));
 	usleep(50 * 1000);
 	before = process_cpu_ns();
 	usleep(300 * 1000);

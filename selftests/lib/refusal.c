@@ -105,14 +105,14 @@ TEST_F(lib, a_malformed_job_or_handle_is_refused)
 	ASSERT_OK(npu_buffer_create(second, 4, 0, &foreign));
 	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, F32(.storage = NPU_STORAGE_BOUND, .id = 5), 1));
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
-	BREAK(b->offset, 2, "no multiple", npu_stream_submit_jobs(s, job, 1, 0));
-	BREAK(b->inline_size, 4, "both", npu_stream_submit_jobs(s, job, 1, 0));
-	BREAK(b->buffer, NULL, "neither", npu_stream_submit_jobs(s, job, 1, 0));
-	BREAK(b->buffer, foreign, "another device", npu_stream_submit_jobs(s, job, 1, 0));
-	BREAK(job->binding_stride, 8, "binding_stride", npu_stream_submit_jobs(s, job, 1, 0));
+	BREAK(b->offset, 2, "no multiple", submit_job(s, job));
+	BREAK(b->inline_size, 4, "both", submit_job(s, job));
+	BREAK(b->buffer, NULL, "neither", submit_job(s, job));
+	BREAK(b->buffer, foreign, "another device", submit_job(s, job));
+	BREAK(job->binding_stride, 8, "binding_stride", submit_job(s, job));
 	BREAK(job->bindings, NEW(npu_binding, 4, 5), "cannot be inline",
-	      npu_stream_submit_jobs(s, job, 1, 0));
-	BREAK(job->cmdbuf, NULL, "cmdbuf is NULL", npu_stream_submit_jobs(s, job, 1, 0));
+	      submit_job(s, job));
+	BREAK(job->cmdbuf, NULL, "cmdbuf is NULL", submit_job(s, job));
 	BREAK(s, NULL, "stream is NULL", npu_stream_sync(s));
 	EXPECT_REFUSED(EINVAL, "timeout_ns is -2", npu_stream_wait(s, -2));
 	EXPECT_REFUSED(EINVAL, "priority 3", npu_stream_create(second, 3, &s));

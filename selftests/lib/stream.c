@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -157,15 +158,40 @@ TEST_F(lib, threads_fill_a_stream_and_exit_while_signals_arrive)
 TEST_F(lib, a_batch_longer_than_the_queue_runs_whole_or_not_at_all)
 {
 	static struct npu_job jobs[1500];
+	uint32_t submitted = 1;
 
 	ASSERT_OK(MAKE_COUNTER());
 	for (int i = 0; i < 1500; i++)
 		jobs[i] = *NEW(npu_job, .cmdbuf = self->cmdbuf, .flags = i == 1400);
-	EXPECT_REFUSED(EINVAL, "jobs[1400]", npu_stream_submit_jobs(self->stream, jobs, 1500, 0));
+	EXPECT_REFUSED(EINVAL, "jobs[1400]",
+		       npu_stream_submit_jobs(self->stream, jobs, 1500, 0, &submitted));
+	EXPECT_EQ(0, submitted);
 	jobs[1400].flags = 0;
-	ASSERT_OK(npu_stream_submit_jobs(self->stream, jobs, 1500, 0));
+	ASSERT_OK(npu_stream_submit_jobs(self->stream, jobs, 1500, 0, &submitted));
+	EXPECT_EQ(1500, submitted);
 	ASSERT_OK(npu_stream_sync(self->stream));
 	EXPECT_EQ(1500, (int)self->data[0]);
+
+	ASSERT_OK(npu_fault_arm("lost@1"));
+	EXPECT_EQ(-ENODEV, npu_stream_submit_jobs(self->stream, jobs, 1500, 0, &submitted));
+	EXPECT_TRUE(submitted >= 1 && submitted <= self->info.max_jobs);
+}
+
+/* The kernel's side is bounded by max_jobs. */
+TEST_F(lib, jobs_that_nobody_waits_for_take_no_more_heap)
+{
+	struct npu_job jobs[64];
+	size_t before = 0;
+
+	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf));
+	for (int i = 0; i < 64; i++)
+		jobs[i] = *NEW(npu_job, .cmdbuf = self->cmdbuf);
+	for (uint32_t count = 0; count < 4 * self->info.max_jobs; count += 64) {
+		if (count == 2 * self->info.max_jobs)
+			before = mallinfo2().uordblks;
+		ASSERT_OK(npu_stream_submit_jobs(self->stream, jobs, 64, 0, NULL));
+	}
+	EXPECT_GE(before + 4096, mallinfo2().uordblks);
 }
 
 TEST_F(lib, transfers_larger_than_the_staging_arrive_whole)

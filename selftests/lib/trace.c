@@ -42,6 +42,31 @@ TEST(the_trace_is_complete_while_the_device_is_still_open)
 	npu_device_release(device);
 }
 
+TEST(each_stream_has_its_own_track)
+{
+	int fd = memfd_create("trace", 0);
+	struct npu_stream *streams[2];
+	struct npu_device *device;
+	char text[4096] = "";
+
+	snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
+	setenv("NPU_TRACE", text, 1);
+	ASSERT_OK(npu_device_open(NULL, &device));
+	for (int i = 0; i < 2; i++)
+		ASSERT_OK(npu_stream_create(device, 0, &streams[i]));
+	for (int i = 0; i < 3; i++)
+		ASSERT_OK(submit_fill(device, streams[i % 2], F32(.storage = NPU_STORAGE_VIRTUAL), 0));
+	ASSERT_OK(npu_device_sync(device));
+
+	ASSERT_LT(0, pread(fd, text, sizeof(text) - 1, 0));
+	EXPECT_EQ(1, count(text, "\"stream 2\""));
+	EXPECT_EQ(2, count(text, "\"fill\",\"pid\":1,\"tid\":1,"));
+	EXPECT_EQ(1, count(text, "\"fill\",\"pid\":1,\"tid\":2,"));
+	for (int i = 0; i < 2; i++)
+		npu_stream_release(streams[i]);
+	npu_device_release(device);
+}
+
 TEST(a_job_that_nobody_waited_for_is_written_at_exit)
 {
 	int fd = memfd_create("trace", 0), status;

@@ -81,6 +81,18 @@ class Device(Case):
     def test_a_missing_device_is_an_error(self):
         self.refused(1, "info", "no-node", env={"NPU_DEVICE": os.path.abspath("no-node")})
 
+    def test_a_trace_is_json_with_each_command_inside_its_job(self):
+        self.ok("demo", env={"NPU_TRACE": "trace.json"})
+        spans = [e for e in json.loads(read("trace.json"))["traceEvents"] if e["ph"] == "X"]
+        jobs = {e["args"]["job"]: e for e in spans if e["name"] == "job"}
+        commands = [e for e in spans if e["cat"] == "command"]
+        self.assertLessEqual({"copy", "pad", "matmul", "norm"}, {e["name"] for e in commands})
+        for span in commands:
+            job = jobs[span["args"]["job"]]
+            self.assertEqual((span["pid"], span["tid"]), (job["pid"], job["tid"]))
+            self.assertLessEqual(job["ts"], span["ts"])
+            self.assertLessEqual(round(span["ts"] - job["ts"] + span["dur"] - job["dur"], 2), 0)
+
     def test_a_failed_demo_does_not_pass(self):
         self.assertNotIn(b"PASS", self.refused(1, "demo", env={"NPU_FAULT": "error@1"}).stdout)
 

@@ -43,6 +43,13 @@ class Use(Machine):
         found = self.sh(f"for node in /dev/accel/*; do NPU_DEVICE=$node {GUEST} backend; done")
         self.assertEqual(sorted(found.split()), ["kernel", "virtio", "virtio"])
 
+    def test_libnpu_waits_for_memory_that_only_a_job_holds(self):
+        self.addCleanup(self.reload)
+        self.reload("devices=0 memory_mb=4")
+        self.assertIn("pass:1 ", self.sh(
+            f"NPU_DEVICE={self.node(0)} {GUEST.parents[1]}/lib/device "
+            "-t an_allocation_waits_for_a_released_buffer_that_a_job_holds"))
+
     def test_the_virtio_id_is_a_parameter(self):
         self.reload("devices=0 virtio_id=42")
         self.assertEqual(self.node(0), "")

@@ -205,7 +205,7 @@ void side_run(void)
 		run_once(cmdbuf);
 		return;
 	}
-	must(npu_stream_submit_jobs(stream, jobs + next_job, batch, 0));
+	must(npu_stream_submit_jobs(stream, jobs + next_job, batch, 0, NULL));
 	must(npu_stream_sync(stream));
 	next_job = (next_job + batch) % nr_jobs;
 }
