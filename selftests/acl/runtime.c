@@ -152,7 +152,7 @@ TEST(destroying_a_stream_loses_no_failure_and_repeats_none)
 	MUST(aclrtDestroyStream(stream) ?: aclrtSynchronizeDevice());
 	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream) ?:
 	     aclrtDestroyStream(stream));
-	EXPECT_STATUS(507015, "failed", aclrtSynchronizeDevice());
+	EXPECT_STATUS(507015, "failure", aclrtSynchronizeDevice());
 }
 
 TEST(a_reset_brings_a_lost_device_back)
