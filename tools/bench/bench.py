@@ -71,8 +71,8 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
 
 
 def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]]:
+    processes = []
     with contextlib.ExitStack() as stack:
-        processes = []
         for side in dict.fromkeys(s for row in rows for s in (row.ours, *row.others)):
             if command := command_of(side, args):
                 process = stack.enter_context(contextlib.closing(Process(side, command)))
@@ -81,9 +81,9 @@ def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]
         for number in range(args.rounds):
             for process in processes[::-1 if number % 2 else 1]:
                 process.take_turn()
-        if len({process.checksum for process in processes}) > 1:
-            sys.exit(f"bench: the sides of \"{rows[0].name}\" gave different results")
-        return {process.side: process.seconds for process in processes}
+    if len({process.checksum for process in processes}) > 1:
+        sys.exit(f"bench: the sides of \"{rows[0].name}\" gave different results")
+    return {process.side: process.seconds for process in processes}
 
 
 def summary(side: Side, seconds: list[float]) -> dict[str, Any]:
