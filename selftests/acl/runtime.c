@@ -14,7 +14,7 @@ TEST(initialization_and_finalization_happen_once)
 	EXPECT_STATUS(PARAM, "/no/such", aclInit("/no/such"));
 	MUST(aclInit(NULL) ?: aclnnInit(NULL));
 	EXPECT_STATUS(100002, "aclInit", aclInit(NULL));
-	EXPECT_FALSE(aclGetRecentErrMsg());
+	EXPECT_EQ(NULL, aclGetRecentErrMsg());
 	MUST(aclnnFinalize() ?: aclFinalize());
 	EXPECT_STATUS(100037, "aclFinalize", aclFinalize());
 	EXPECT_STREQ("Ascend910B3", aclrtGetSocName());

@@ -185,7 +185,8 @@ static inline struct moments *reference_moments(const struct array *x, const str
 		int given = (call); \
 		const char *message = last_message(); \
 		EXPECT_EQ(status, given) TH_LOG("%s", message); \
-		EXPECT_TRUE(strstr(message, text)) TH_LOG("\"%s\" lacks \"%s\"", message, text); \
+		EXPECT_NE(NULL, strstr(message, text)) \
+			TH_LOG("\"%s\" lacks \"%s\"", message, text); \
 	} while (0)
 
 /* Unlike an assertion, this works in any function. */
