@@ -154,8 +154,6 @@ int graph_finalize(struct desc *desc)
 	};
 	int ret;
 
-	if (program)
-		program->references = 1;
 	if (program && g.progress && g.outputs && g.stack)
 		ret = compile(&g, program);
 	else
@@ -164,10 +162,12 @@ int graph_finalize(struct desc *desc)
 	free(g.outputs);
 	free(g.stack);
 	if (!ret) {
+		program->references = 1;
 		desc->program = program;
 		return 0;
 	}
-	program_put(program);
+	npu_cmdbuf_release(g.recorder.cmdbuf);
+	free(program);
 	return front_fail(ret, "CUDNN_ATTR_OPERATIONGRAPH_OPS: %s", front_message());
 }
 

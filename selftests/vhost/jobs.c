@@ -314,7 +314,7 @@ TEST_F(guest, a_continued_device_starts_nothing_before_it_has_read_its_halt)
 	ASSERT_EQ(0, kill(self->server.pid, SIGCONT));
 	ring_drain(front);
 	/* The answer comes from the thread that halts, so it has. */
-	frontend_stop(front, (uint16_t[NPU_VIRTIO_NR_VQS]){});
+	frontend_stop(front, (uint16_t[NPU_VIRTIO_NR_VQS]) {});
 	EXPECT_TRUE(words_equal(words, PAGE / 4, 0));
 }
 
