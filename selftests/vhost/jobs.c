@@ -170,8 +170,8 @@ TEST_F(guest, the_window_counts_bindings_too)
 	EXPECT_EQ(EBUSY, request_call(front, NPU_VIRTIO_SUBMIT, FIRST, &wide, sizeof(wide)));
 }
 
-/* Each deep product takes 4 MiB of scratch: that of this many is well beyond the budget. */
-#define DEEP_JOBS	80
+/* Each deep product takes 3 MiB of scratch: that of this many is well beyond the budget. */
+#define DEEP_JOBS	108
 #define DEEP_ROWS	1024
 enum { DEEP = 2, ENDLESS, NORM };
 

@@ -4,10 +4,18 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "mapping.h"
 
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+#ifdef SYS_mmap2
+#define NPU_SYS_MMAP SYS_mmap2
+#else
+#define NPU_SYS_MMAP SYS_mmap
+#endif
 
 /* The handler may take this lock, since nobody touches guest memory while holding it. */
 static atomic_flag busy = ATOMIC_FLAG_INIT;
@@ -37,8 +45,9 @@ static void on_sigbus(int number, siginfo_t *info, void *context)
 	for (mapping = LIST_FIRST(&mappings); mapping; mapping = LIST_NEXT(mapping, link))
 		if (address >= mapping->base && address < mapping->base + mapping->size)
 			break;
-	if (!mapping || mmap(mapping->base, mapping->size, PROT_READ | PROT_WRITE,
-			     ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+	/* Not mmap(), which is not async-signal-safe: a sanitizer's takes locks. */
+	if (!mapping || syscall(NPU_SYS_MMAP, mapping->base, mapping->size, PROT_READ | PROT_WRITE,
+				ANONYMOUS | MAP_FIXED, -1, 0) == -1) {
 		signal(SIGBUS, SIG_DFL);
 		raise(SIGBUS);
 	}
