@@ -70,7 +70,7 @@ FUZZ = -seed=1 -runs=20000 -max_total_time=20
 check-fuzz: $(kselftest)
 	@test -n "$(strip $(fuzz_targets))" || { echo "configure with --enable-fuzzing"; exit 1; }
 	@$(MAKE) $(AM_MAKEFLAGS) $(fuzz_targets)
-	for target in $(fuzz_targets); do ./$$target -verbosity=0 $(FUZZ) || exit 1; done
+	for target in $(fuzz_targets); do ./$$target -verbosity=0 -len_control=0 $(FUZZ) || exit 1; done
 else
 check-local:
 	@echo "the tests need Kselftest's harness: install linux-source-6.12 and configure again"
