@@ -309,6 +309,7 @@ static int npu_kernel_start(struct npu_kernel *kernel)
 		struct task_struct *task;
 
 		thread->kernel = kernel;
+		thread->worker.number = i;
 		thread->worker.scratch = kvzalloc(NPU_WORKER_SCRATCH, GFP_KERNEL);
 		if (!thread->worker.scratch)
 			return -ENOMEM;

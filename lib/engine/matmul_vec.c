@@ -11,8 +11,7 @@ struct epilogue {
 	u32 activation;
 };
 
-/* @lead is how many units further on the worker expects its next one. */
-static void locate(struct npu_matmul_unit *unit, u64 index, u64 segment, u64 lead)
+static void locate(struct npu_matmul_unit *unit, u64 index, u64 segment)
 {
 	const struct npu_matmul_plan *mm = unit->mm;
 	u64 band = index / mm->col_units, k = segment * mm->segment;
@@ -33,9 +32,9 @@ static void locate(struct npu_matmul_unit *unit, u64 index, u64 segment, u64 lea
 				npu_matmul_offset(&matrix->col, i == NPU_MATMUL_A ? k : col);
 	}
 	unit->next_b = NULL;
-	if (unit->depth && col + (lead + 1) * mm->unit_cols <= mm->n)
+	if (unit->depth && col + 2ULL * mm->unit_cols <= mm->n)
 		unit->next_b = unit->data[NPU_MATMUL_B] +
-			npu_matmul_offset(&mm->matrices[NPU_MATMUL_B].col, lead * mm->unit_cols);
+			npu_matmul_offset(&mm->matrices[NPU_MATMUL_B].col, mm->unit_cols);
 }
 
 /*
@@ -132,7 +131,7 @@ void NPU_VEC_NAME(npu_matmul_task)(struct npu_worker *worker)
 	for (u64 i = begin; i < npu_min(begin + mm->task_units, count); i++) {
 		u64 band = (first + i) / mm->col_units + 1;
 
-		locate(&unit, first + i, segment, mm->task_units > 1 ? 1 : plan->threads);
+		locate(&unit, first + i, segment);
 		unit.a_kept = worker->kept[0] == band && worker->kept[1] == segment;
 		worker->kept[0] = band;
 		worker->kept[1] = segment;

@@ -30,8 +30,10 @@ struct npu_plan {
 	u64 state[NPU_PLAN_STATE / sizeof(u64)];
 };
 
-/* One thread's seat at the scheduler. The host zeroes it and provides the scratch. */
+/* One thread's seat at the scheduler. The host zeroes it and provides the first two fields. */
 struct npu_worker {
+	/* Counts the seats from 0. */
+	u32 number;
 	/* NPU_WORKER_SCRATCH bytes. Other clients' data lies in it, and must reach no output. */
 	void *scratch;
 	/* For an operation to note what it left in the scratch; zeroed when the plan changes. */

@@ -94,8 +94,13 @@ static void begin_phase(struct npu_sched *sched, struct npu_sched_queue *queue, 
 	if (queue->virtual_ns + SLICE_NS < sched->virtual_ns)
 		queue->virtual_ns = sched->virtual_ns - SLICE_NS;
 	queue->phase = phase;
-	queue->next_task = 0;
-	queue->nr_tasks = queue->plan.op->count_tasks(&queue->plan, phase);
+	queue->unclaimed = queue->plan.op->count_tasks(&queue->plan, phase);
+	queue->nr_lanes = npu_min(npu_min(sched->threads, NPU_SCHED_LANES), queue->unclaimed);
+	for (u64 lane = 0, next = 0; lane < queue->nr_lanes; lane++) {
+		queue->lanes[lane].next = next;
+		next += (queue->unclaimed - next) / (queue->nr_lanes - lane);
+		queue->lanes[lane].end = next;
+	}
 }
 
 static void begin_command(struct npu_sched *sched, struct npu_sched_queue *queue)
@@ -182,7 +187,7 @@ static bool step_head(struct npu_sched *sched, struct npu_sched_queue *queue, u6
 {
 	struct npu_sched_job *job = queue->head;
 
-	if (!job->result && !queue->running && queue->next_task == queue->nr_tasks) {
+	if (!job->result && !queue->running && !queue->unclaimed) {
 		if (queue->phase + 1 < queue->plan.nr_phases) {
 			begin_phase(sched, queue, queue->phase + 1);
 		} else if (queue->offset < job->program->size) {
@@ -287,7 +292,7 @@ void npu_sched_lease(struct npu_sched *sched, u64 until)
 
 static u64 ready_tasks(const struct npu_sched_queue *queue)
 {
-	return queue->head->result ? 0 : queue->nr_tasks - queue->next_task;
+	return queue->head->result ? 0 : queue->unclaimed;
 }
 
 static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sched_queue *last,
@@ -331,6 +336,20 @@ static void wake_sleepers(struct npu_sched *sched, u64 now)
 		sched->timer = npu_min(sched->timer, queue->wakes_ns);
 }
 
+/* From the front of the worker's own lane, and after that from the back of the longest. */
+static u64 take_task(struct npu_sched_queue *queue, u32 worker)
+{
+	struct npu_sched_lane *lane = &queue->lanes[worker % queue->nr_lanes];
+
+	queue->unclaimed--;
+	if (lane->next < lane->end)
+		return lane->next++;
+	for (u32 i = 0; i < queue->nr_lanes; i++)
+		if (queue->lanes[i].end - queue->lanes[i].next > lane->end - lane->next)
+			lane = &queue->lanes[i];
+	return --lane->end;
+}
+
 bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now)
 {
 	struct npu_sched_queue *queue;
@@ -347,7 +366,7 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 	worker->queue = queue;
 	worker->plan = &queue->plan;
 	worker->phase = queue->phase;
-	worker->task = queue->next_task++;
+	worker->task = take_task(queue, worker->number);
 	worker->claimed_ns = now;
 	queue->running++;
 	sched->running++;

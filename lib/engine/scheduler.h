@@ -20,6 +20,7 @@
 #include "plan.h"
 
 #define NPU_SCHED_NEVER (~0ULL)
+#define NPU_SCHED_LANES 16U
 
 /* The host zeroes it, and keeps it and all it points to alive until it is popped. */
 struct npu_sched_job {
@@ -74,8 +75,13 @@ struct npu_sched_queue {
 	u32 offset;
 	u32 running;
 	u64 phase;
-	u64 next_task;
-	u64 nr_tasks;
+	u64 unclaimed;
+	/* The phase's tasks in ranges. A worker keeps to its own, and so to the same data. */
+	u32 nr_lanes;
+	struct npu_sched_lane {
+		u64 next;
+		u64 end;
+	} lanes[NPU_SCHED_LANES];
 	struct npu_plan plan;
 };
 

@@ -43,6 +43,8 @@ struct npu_pool {
 	u32 sleeping;
 	u32 waking;
 	u32 spinning;
+	/* Seats that waiting callers have taken, and will leave with their jobs. */
+	u32 borrowed;
 	/* No later than this, a sleeping thread wakes by itself. */
 	u64 timer;
 	bool stopping;
@@ -164,7 +166,8 @@ static u64 spin(struct npu_pool *pool, u64 until)
 /* With nothing to claim: stay for the next phase, or for the next job if that leaves a CPU free. */
 static bool worth_staying(const struct npu_pool *pool, const struct waiter *waiter)
 {
-	return pool->sched.running || (!waiter && !pool->stopping && pool->nr_free);
+	return pool->sched.running ||
+	       (!waiter && !pool->stopping && pool->nr_free + pool->borrowed);
 }
 
 /* Take a free seat and run tasks, for as long as they come and @waiter, if any, is not done. */
@@ -175,6 +178,7 @@ static void work(struct npu_pool *pool, const struct waiter *waiter)
 	u64 saved = npu_cpu_fp_enter();
 	bool recruit = waiter;
 
+	pool->borrowed += !!waiter;
 	while (!waiter || (now < waiter->until && !waiter->done(waiter->arg))) {
 		bool claimed = npu_sched_claim(&pool->sched, worker, now);
 
@@ -195,6 +199,7 @@ static void work(struct npu_pool *pool, const struct waiter *waiter)
 		}
 	}
 	npu_cpu_fp_leave(saved);
+	pool->borrowed -= !!waiter;
 	pool->free_seats[pool->nr_free++] = worker;
 	publish(pool, true);
 }
@@ -263,7 +268,7 @@ static int add_seats(struct npu_pool *pool)
 
 		if (!worker)
 			return -ENOMEM;
-		*worker = (struct npu_worker){ .scratch = (u8 *)worker + head };
+		*worker = (struct npu_worker){ .number = pool->nr_free, .scratch = (u8 *)worker + head };
 		pool->seats[pool->nr_free] = worker;
 		pool->free_seats[pool->nr_free++] = worker;
 	}

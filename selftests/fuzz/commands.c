@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/op.h"
 #include "engine/scheduler.h"
 #include "fuzz/generate.h"
 #include "pool/cpu.h"
@@ -79,7 +80,9 @@ static void execute(const struct npu_program *program, const struct run *run)
 
 		worker->scratch = run->worker_scratch[turn];
 		if (run->backwards) {
-			worker->task = queue.nr_tasks - 1 - worker->task;
+			const struct npu_plan *plan = worker->plan;
+
+			worker->task = plan->op->count_tasks(plan, worker->phase) - 1 - worker->task;
 			turn = (turn + 1) % WORKERS;
 		}
 		npu_worker_run(worker);
