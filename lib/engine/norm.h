@@ -122,6 +122,8 @@ struct npu_norm_plan {
 	bool saves;
 	/* The output is too large to stay in the caches. */
 	bool streams;
+	/* x is probably in a core's own caches, from which fetching ahead would only evict. */
+	bool cached;
 	/* This many boxes in a row add to the same elements of dscale and dbias. */
 	u64 carried_boxes;
 	/* The extents of a box, and the axes in the order in which boxes advance. */

@@ -14,13 +14,13 @@ struct variant {
 	enum npu_norm_kernel kernel;
 	u32 dtype;
 	bool across;
+	bool streams;
 };
 
 /* One row of the block. As a local, it is known to survive the stores to the output. */
 struct row {
 	struct npu_norm_view x, dy, out, scale, bias, centre, gain, shift;
 	u64 ahead;
-	bool streams;
 };
 
 /* What the groups in the lanes of one vector found. */
@@ -164,10 +164,8 @@ NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u6
 {
 	row->x = view_row(block, NPU_NORM_X, index);
 	row->ahead = block->ahead;
-	if (v.kernel >= NPU_NORM_MAP_PLAIN) {
+	if (v.kernel >= NPU_NORM_MAP_PLAIN)
 		row->out = view_row(block, NPU_NORM_OUT, index);
-		row->streams = block->streams;
-	}
 	if (v.kernel < NPU_NORM_SUM_GRADIENTS || v.kernel == NPU_NORM_MAP_PLAIN)
 		return;
 	row->scale = view_row(block, NPU_NORM_SCALE, index);
@@ -319,7 +317,7 @@ NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct
 
 		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
 	}
-	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->streams);
+	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, v.streams);
 }
 
 NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)
@@ -351,11 +349,14 @@ NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u6
 NPU_INLINE void run_variant(struct npu_norm_block *block, enum npu_norm_kernel kernel, u32 dtype,
 			    bool across)
 {
-	struct variant v = { kernel, dtype, across };
+	struct variant v = { kernel, dtype, across, false };
+	struct variant streaming = { kernel, dtype, across, true };
 	bool maps = kernel >= NPU_NORM_MAP_PLAIN;
 
 	for (u64 index = 0; index < block->rows; index += across && !maps ? SUM_ROWS : 1) {
-		if (maps)
+		if (maps && block->streams)
+			map_row(streaming, block, index);
+		else if (maps)
 			map_row(v, block, index);
 		else if (across)
 			sum_across(v, block, index);

@@ -20,6 +20,8 @@
 
 /* An output of this size, with its input, overflows a last-level cache. */
 #define STREAM_BYTES		(8U << 20)
+/* Of x, for each thread. With its output it fills a second-level cache. */
+#define CACHED_BYTES		(256U << 10)
 
 #define ROLE(name)		(1U << NPU_NORM_##name)
 #define ALL_ROLES		(ROLE(NR_ROLES) - 1)
@@ -298,7 +300,7 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 	struct npu_norm_sweep *first = &norm->sweeps[0], *second = &norm->sweeps[1];
 	u32 kept = npu_norm_long_axes(tensors[NPU_NORM_X]) & ~norm->axes, parameters = 0;
 	bool has_data, sums = false;
-	u64 boxes = 1;
+	u64 boxes = 1, bytes;
 
 	norm->x = tensors[NPU_NORM_X];
 	norm->carried_boxes = 1;
@@ -315,9 +317,10 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 	norm->folded =
 		constant_in_groups(norm, NPU_NORM_SCALE) && constant_in_groups(norm, NPU_NORM_BIAS);
 	norm->own_parameters = sums && has_data && norm->folded && parameters == kept;
-	norm->streams = operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data &&
-			npu_operand_elements(norm->x) * npu_element_size(norm->x->dtype) >=
-				STREAM_BYTES;
+	bytes = npu_operand_elements(norm->x) * npu_element_size(norm->x->dtype);
+	norm->streams =
+		operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data && bytes >= STREAM_BYTES;
+	norm->cached = bytes <= (u64)CACHED_BYTES * plan->threads;
 	sums = sums && !norm->own_parameters;
 	norm->saves = sums && has_data && !norm->given_inv_std;
 

@@ -132,8 +132,8 @@ void NPU_VEC_NAME(npu_norm_task)(struct npu_worker *worker)
 	task->block.across = sweep->across;
 	task->row_axis = sweep->across ? sweep->summed.axes[0] : sweep->kept.axes[0];
 	task->lane_axis = sweep->across ? sweep->kept.axes[0] : sweep->summed.axes[0];
-	task->block.ahead = norm->operands[NPU_NORM_X].strides[task->row_axis] *
-			    (sweep->across ? ROWS_AHEAD : sweep->kept.piece);
+	task->block.ahead = norm->cached ? 0 : norm->operands[NPU_NORM_X].strides[task->row_axis] *
+					       (sweep->across ? ROWS_AHEAD : sweep->kept.piece);
 	for (u32 i = 0; i < NPU_NORM_NR_STAGES; i++)
 		task->stages[i].from = NULL;
 	npu_norm_enter_box(task);
