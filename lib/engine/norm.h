@@ -122,7 +122,7 @@ struct npu_norm_plan {
 	bool saves;
 	/* The output is too large to stay in the caches. */
 	bool streams;
-	/* x is probably in a core's own caches, from which fetching ahead would only evict. */
+	/* x is so small that fetching ahead would cost more than it gains. */
 	bool cached;
 	/* This many boxes in a row add to the same elements of dscale and dbias. */
 	u64 carried_boxes;

@@ -14,13 +14,15 @@ struct variant {
 	enum npu_norm_kernel kernel;
 	u32 dtype;
 	bool across;
-	bool streams;
+	/* The block may fetch ahead and stream. */
+	bool large;
 };
 
 /* One row of the block. As a local, it is known to survive the stores to the output. */
 struct row {
 	struct npu_norm_view x, dy, out, scale, bias, centre, gain, shift;
 	u64 ahead;
+	bool streams;
 };
 
 /* What the groups in the lanes of one vector found. */
@@ -164,8 +166,10 @@ NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u6
 {
 	row->x = view_row(block, NPU_NORM_X, index);
 	row->ahead = block->ahead;
-	if (v.kernel >= NPU_NORM_MAP_PLAIN)
+	if (v.kernel >= NPU_NORM_MAP_PLAIN) {
 		row->out = view_row(block, NPU_NORM_OUT, index);
+		row->streams = v.large && block->streams;
+	}
 	if (v.kernel < NPU_NORM_SUM_GRADIENTS || v.kernel == NPU_NORM_MAP_PLAIN)
 		return;
 	row->scale = view_row(block, NPU_NORM_SCALE, index);
@@ -317,7 +321,7 @@ NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct
 
 		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
 	}
-	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, v.streams);
+	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->streams);
 }
 
 NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)
@@ -334,7 +338,7 @@ NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u6
 		for (u64 i = 0; i < 2ULL * VF_LANES; i += VF_LANES) {
 			if (v.across)
 				get_found(v, groups, lane + i, &found);
-			if (i * npu_element_size(v.dtype) % NPU_NORM_LINE == 0)
+			if (v.large && i * npu_element_size(v.dtype) % NPU_NORM_LINE == 0)
 				fetch_ahead(v, &row, lane + i);
 			map_vector(v, &row, &found, lane + i, VF_LANES);
 		}
@@ -350,12 +354,12 @@ NPU_INLINE void run_variant(struct npu_norm_block *block, enum npu_norm_kernel k
 			    bool across)
 {
 	struct variant v = { kernel, dtype, across, false };
-	struct variant streaming = { kernel, dtype, across, true };
+	struct variant large = { kernel, dtype, across, true };
 	bool maps = kernel >= NPU_NORM_MAP_PLAIN;
 
 	for (u64 index = 0; index < block->rows; index += across && !maps ? SUM_ROWS : 1) {
-		if (maps && block->streams)
-			map_row(streaming, block, index);
+		if (maps && block->ahead)
+			map_row(large, block, index);
 		else if (maps)
 			map_row(v, block, index);
 		else if (across)

@@ -20,8 +20,8 @@
 
 /* An output of this size, with its input, overflows a last-level cache. */
 #define STREAM_BYTES		(8U << 20)
-/* Of x, for each thread. With its output it fills a second-level cache. */
-#define CACHED_BYTES		(256U << 10)
+/* An x of up to this size for each thread is probably still in the caches. */
+#define CACHED_BYTES		(1U << 20)
 
 #define ROLE(name)		(1U << NPU_NORM_##name)
 #define ALL_ROLES		(ROLE(NR_ROLES) - 1)
