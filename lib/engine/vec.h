@@ -190,7 +190,14 @@ NPU_INLINE vf vf_load_as(u32 dtype, const void *from)
 		return vf_load(from);
 	if (dtype == NPU_DTYPE_F16)
 		return vf_from_f16(vh_load(from));
+#ifdef NPU_VEC_AVX2
+	/* The load fills both halves for free, so one shuffle does for a widening and a shift. */
+	return (vf)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)vh_load(from)),
+				       (__m256i)(vu){ 0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
+						      0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff });
+#else
 	return vf_from_bf16(vh_load(from));
+#endif
 }
 
 NPU_INLINE void vf_store_as(u32 dtype, void *to, vf v)
