@@ -58,12 +58,13 @@ check-build-device: $(kselftest)
 check-arm64: check-build-device
 	@$(run_suites) --where embedded --quick --arm64 $(ARM64) --device $(suite_device)
 
-# The fronts and the tools ask nothing more of the driver than libnpu's own tests do.
+# The fronts and the tools ask nothing more of the driver than libnpu's own tests do. A boot is
+# slow, so all run as the driver's tests.
 check-debug-kernel: check-build
 	@kernel=$$($(srcdir)/tools/vm/build-debug-kernel) && \
-	$(run_suites) --where guests --kernel "$$kernel" --device $(suite_device) \
-		--backend $(filter selftests/lib/%,$(suite_backend)) \
-		--driver $(suite_debug) $(suite_driver) --vm $(suite_debug_vm)
+	$(run_suites) --where guests --kernel "$$kernel" --vm $(suite_debug_vm) \
+		--driver $(filter selftests/lib/%,$(suite_backend)) $(suite_device) \
+		$(suite_debug) $(suite_driver)
 
 # FUZZ passes options to libFuzzer: make check-fuzz FUZZ=-max_total_time=600
 FUZZ = -seed=1 -runs=20000 -max_total_time=20

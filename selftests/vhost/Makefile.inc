@@ -14,7 +14,7 @@ vhost_tests = selftests/vhost/program selftests/vhost/messages selftests/vhost/r
 check_PROGRAMS += $(vhost_tests) selftests/vhost/guest
 suite_host += $(vhost_tests)
 suite_vm += selftests/vhost/test_use.py selftests/vhost/test_loss.py
-suite_debug_vm += selftests/vhost/test_gpio.py selftests/vhost/test_loss.py
+suite_debug_vm += selftests/vhost/test_loss.py selftests/vhost/test_gpio.py
 EXTRA_DIST += selftests/vhost/machine.py selftests/vhost/test_gpio.py \
 	selftests/vhost/test_loss.py selftests/vhost/test_use.py
 
