@@ -73,7 +73,7 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
 def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]]:
     processes = []
     with contextlib.ExitStack() as stack:
-        for side in dict.fromkeys(s for row in rows for s in (row.ours, *row.others)):
+        for side in dict.fromkeys(s for row in rows for s in row.sides()):
             if command := command_of(side, args):
                 process = stack.enter_context(contextlib.closing(Process(side, command)))
                 if process.answer():
@@ -96,8 +96,12 @@ def results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     for group in groups():
         rows = [row for row in group if re.search(args.only, row.name)]
         times = measure(rows, args)
+        has_bf16 = any(side.label == "oneDNN bf16" for side in times)
         for row in rows:
-            others = sorted((summary(side, times[side]) for side in row.others if side in times),
+            sides = row.others if has_bf16 or row.without_bf16 is None else row.without_bf16
+            if not sides:
+                continue
+            others = sorted((summary(side, times[side]) for side in sides if side in times),
                             key=lambda other: float(other["seconds"]))
             result: dict[str, Any] = {"name": row.name, "target": row.target, "others": others}
             if row.ours in times and others:

@@ -27,6 +27,11 @@ class Row:
     target: float | None
     # Instead, the seconds that we take above the other should stay below the target.
     excess: bool = False
+    # The others where the processor has no bf16 arithmetic for oneDNN; () leaves the row out.
+    without_bf16: tuple[Side, ...] | None = None
+
+    def sides(self) -> tuple[Side, ...]:
+        return (self.ours, *self.others, *(self.without_bf16 or ()))
 
 
 def matmul_rows(shape: str, target: float, aligned: bool) -> list[Row]:
@@ -39,10 +44,11 @@ def matmul_rows(shape: str, target: float, aligned: bool) -> list[Row]:
     peers = (*onednn.values(), blas)
     name = f"matmul {shape}"
     rows = [Row(f"{name} f16", ours["f16"], peers, target),
-            Row(f"{name} bf16", ours["bf16"], peers if m <= 16 else (onednn["bf16"],), target)]
+            Row(f"{name} bf16", ours["bf16"], peers if m <= 16 else (onednn["bf16"],), target,
+                without_bf16=peers)]
     if m > 16:
         rows.append(Row(f"{name} f16, without bf16 peers", ours["f16"],
-                        (onednn["f32"], onednn["f16"], blas), target))
+                        (onednn["f32"], onednn["f16"], blas), target, without_bf16=()))
     if shape == "512x1024x1024":
         rows.append(Row(f"{name} f16, OpenBLAS alone", ours["f16"], (blas,), 1))
     if aligned:
