@@ -47,10 +47,13 @@ int front_malloc_host(void **pointer, size_t size)
 
 int front_free_host(void *pointer)
 {
+	struct npu_device *device;
+
 	if (front_on_device(pointer))
 		return front_fail(-EINVAL, "the pointer is device memory");
 	/* A copy to it may be pending. If that fails, its stream will say so. */
-	front_device_sync();
+	if (!front_device(&device))
+		npu_device_sync(device);
 	free(pointer);
 	return 0;
 }

@@ -168,8 +168,14 @@ int front_stream_submit(const void *handle, const struct npu_job *job)
 int front_device_sync(void)
 {
 	struct npu_device *device;
+	struct stream *stream;
+	int ret = front_device(&device) ?: front_check(npu_device_sync(device));
 
-	return front_device(&device) ?: front_check(npu_device_sync(device));
+	pthread_mutex_lock(&lock);
+	LIST_FOREACH(stream, &streams, link)
+		stream->reported = ret;
+	pthread_mutex_unlock(&lock);
+	return ret;
 }
 
 /* The next call opens it anew. The streams that are left can only be destroyed. */

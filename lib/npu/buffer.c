@@ -51,13 +51,13 @@ void npu_buffer_retire(struct npu_buffer *buffer)
 	npu_buffer_put(buffer);
 }
 
-/* Get back the released buffers that only jobs hold. On a node, only the driver knows of those. */
-static void reclaim(struct npu_device *device)
+/* Get back the released buffers that only jobs hold. With @unseen, only the driver knows of them. */
+static void reclaim(struct npu_device *device, bool unseen)
 {
 	u64 used;
 
 	device->transport->memory_used(device, &used);
-	if (device->nr_retired || device->transport == &npu_node_transport)
+	if (device->nr_retired || unseen)
 		npu_device_drain(device);
 }
 
@@ -72,7 +72,7 @@ static int charge_memory(const char *call, struct npu_device *device, u64 size)
 	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
 		return 0;
 	if (size <= device->info.memory_total)
-		reclaim(device);
+		reclaim(device, false);
 	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
 		return 0;
 	return npu_fail(-ENOMEM,
@@ -96,7 +96,7 @@ static int create_buffer(const char *call, struct npu_device *device, u64 size, 
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
 	if (ret == -ENOSPC || (ret == -ENOMEM && buffer && !stage_fault)) {
-		reclaim(device);
+		reclaim(device, ret == -ENOMEM && device->transport == &npu_node_transport);
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
 	if (!ret) {

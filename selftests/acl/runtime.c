@@ -145,10 +145,13 @@ TEST(destroying_a_stream_loses_no_failure_and_repeats_none)
 	aclrtStream stream;
 	char *a;
 
-	setenv("NPU_FAULT", "error@1,error@2", 1);
+	setenv("NPU_FAULT", "error@1,error@2,error@3", 1);
 	a = allocate(1);
 	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream));
 	EXPECT_STATUS(507015, "job", aclrtSynchronizeStream(stream));
+	MUST(aclrtDestroyStream(stream) ?: aclrtSynchronizeDevice());
+	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream));
+	EXPECT_STATUS(507015, "job", aclrtSynchronizeDevice());
 	MUST(aclrtDestroyStream(stream) ?: aclrtSynchronizeDevice());
 	MUST(aclrtCreateStream(&stream) ?: aclrtMemsetAsync(a, 1, 0, 1, stream) ?:
 	     aclrtDestroyStream(stream));

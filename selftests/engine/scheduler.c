@@ -251,8 +251,8 @@ TEST_F(sched, the_deadline_does_not_wait_for_a_jobs_turn)
 
 	ASSERT_EQ(0, npu_sched_queue_init(&self->queues[0], NPU_QUEUE_HIGH, 1, DEADLINE_MS));
 	ASSERT_EQ(0, npu_sched_queue_init(&self->queues[1], NPU_QUEUE_LOW, 1, 1));
-	low = submit(self, 1, fill_job_new(100));
 	submit(self, 0, fill_job_new(100));
+	low = submit(self, 1, fill_job_new(100));
 	run(self, MS / TASK_NS + 1);
 	EXPECT_EQ(-ETIMEDOUT, low->job.result);
 }

@@ -40,4 +40,4 @@ tools_bench_side_onednn_LDADD = $(ONEDNN_LIBS) -lm
 phony_targets += bench
 bench: all
 	@$(MAKE) $(AM_MAKEFLAGS) $(bench_sides) >&2
-	@PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tools/bench/bench.py $(no_guest) $(BENCH)
+	@PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tools/bench/bench.py $(no_guest) $(value BENCH)

@@ -27,6 +27,7 @@ class Process:
         self.side = side
         self.seconds: list[float] = []
         self.checksum = ""
+        self.peak_mib = 0
         self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                       text=True, bufsize=1)
 
@@ -49,6 +50,8 @@ class Process:
         seconds, *checksum = self.answer()
         self.seconds.append(float(seconds) / self.side.units)
         self.checksum = "".join(checksum)
+        with open(f"/proc/{self.child.pid}/status") as status:
+            self.peak_mib = int(re.findall(r"VmHWM:\s*(\d+)", status.read())[0]) >> 10
 
     def close(self) -> None:
         self.signal(signal.SIGCONT)
@@ -70,7 +73,7 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
     return [*guest, path, *side.work.split()]
 
 
-def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]]:
+def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, Process]:
     processes = []
     with contextlib.ExitStack() as stack:
         for side in dict.fromkeys(s for row in rows for s in row.sides()):
@@ -83,29 +86,31 @@ def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, list[float]
                 process.take_turn()
     if len({process.checksum for process in processes}) > 1:
         sys.exit(f"bench: the sides of \"{rows[0].name}\" gave different results")
-    return {process.side: process.seconds for process in processes}
+    return {process.side: process for process in processes}
 
 
-def summary(side: Side, seconds: list[float]) -> dict[str, Any]:
-    middle = statistics.median(seconds)
-    low, _, high = statistics.quantiles(seconds, method="inclusive")
-    return {"label": side.label, "seconds": middle, "spread": (high - low) / middle}
+def summary(process: Process) -> dict[str, Any]:
+    middle = statistics.median(process.seconds)
+    low, _, high = statistics.quantiles(process.seconds, method="inclusive")
+    memory = {"peak_mib": process.peak_mib} if process.side.shows_memory else {}
+    return {"label": process.side.label, "seconds": middle, "spread": (high - low) / middle,
+            **memory}
 
 
 def results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     for group in groups():
         rows = [row for row in group if re.search(args.only, row.name)]
-        times = measure(rows, args)
-        has_bf16 = any(side.label == "oneDNN bf16" for side in times)
+        done = measure(rows, args)
+        has_bf16 = any(side.label == "oneDNN bf16" for side in done)
         for row in rows:
             sides = row.others if has_bf16 or row.without_bf16 is None else row.without_bf16
             if not sides:
                 continue
-            others = sorted((summary(side, times[side]) for side in sides if side in times),
+            others = sorted((summary(done[side]) for side in sides if side in done),
                             key=lambda other: float(other["seconds"]))
             result: dict[str, Any] = {"name": row.name, "target": row.target, "others": others}
-            if row.ours in times and others:
-                result["ours"] = summary(row.ours, times[row.ours])
+            if row.ours in done and others:
+                result["ours"] = summary(done[row.ours])
                 ours, best = result["ours"]["seconds"], others[0]["seconds"]
                 result["excess" if row.excess else "ratio"] = \
                     ours - best if row.excess else best / ours
@@ -118,7 +123,8 @@ def results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 def duration(side: dict[str, Any]) -> str:
     seconds = side["seconds"]
     time = f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
-    return f"{time} ±{side['spread'] / 2:.0%}"
+    memory = f", {side['peak_mib']} MiB" if "peak_mib" in side else ""
+    return f"{time} ±{side['spread'] / 2:.0%}{memory}"
 
 
 def table_line(result: dict[str, Any]) -> str:
@@ -143,6 +149,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.rounds < 2 or args.threads < 1:
         parser.error("it takes at least 2 rounds and 1 thread")
+    if not any(re.search(args.only, row.name) for group in groups() for row in group):
+        parser.error(f"no row matches {args.only}")
     for name in ["NPU_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"]:
         os.environ[name] = str(args.threads)
     os.environ["NPU_DEVICE"] = "embedded"

@@ -4,6 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
 
 #include "side.h"
 
@@ -69,6 +72,22 @@ static bool copy_all(uint64_t first, uint64_t count)
 	return to[first + count - 1] == 1;
 }
 
+/* memcpy() may write through the caches, which reads the destination first. */
+static bool stream_all(uint64_t first, uint64_t count)
+{
+#ifdef __AVX__
+	const __m256i *source = (const __m256i *)(from + first);
+	__m256i *target = (__m256i *)(to + first);
+
+	for (uint64_t i = 0; i < count / sizeof(*source); i++)
+		_mm256_stream_si256(target + i, source[i]);
+	_mm_sfence();
+	return to[first + count - 1] == 1;
+#else
+	return copy_all(first, count);
+#endif
+}
+
 void side_prepare(const struct work *work)
 {
 	amount = work->dims[0];
@@ -76,9 +95,10 @@ void side_prepare(const struct work *work)
 	if (work_is(work->kind, "fma")) {
 		part = multiply;
 	} else {
-		part = work_is(work->kind, "read") ? read_all : copy_all;
+		part = work_is(work->kind, "read") ? read_all :
+		       work_is(work->kind, "copy") ? copy_all : stream_all;
 		from = memset(work_allocate(amount), 1, amount);
-		to = part == copy_all ? work_allocate(amount) : NULL;
+		to = part == read_all ? NULL : work_allocate(amount);
 	}
 }
 

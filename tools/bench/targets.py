@@ -15,6 +15,7 @@ class Side:
     guest: str = ""
     # How many of the row's units one run does.
     units: float = 1
+    shows_memory: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,18 @@ def matmul_rows(shape: str, target: float, aligned: bool) -> list[Row]:
     return rows
 
 
-def versus(name: str, work: str, other: Side, target: float) -> list[Row]:
-    return [Row(name, Side("npu", "npu", work), (other,), target)]
+def versus(name: str, work: str, others: tuple[Side, ...], target: float) -> list[Row]:
+    return [Row(name, Side("npu", "npu", work), others, target)]
 
 
 def onednn_norm(name: str, work: str, target: float = 1) -> list[Row]:
-    return versus(name, work, Side("oneDNN", "onednn", work), target)
+    return versus(name, work, (Side("oneDNN", "onednn", work),), target)
 
 
 def tenfold(name: str, work: str, rows: int, rest: str) -> list[Row]:
-    return [Row(f"{name}, ten times the rows, a tenth",
-                Side("large", "npu", f"{work} {10 * rows} {rest}", units=10),
-                (Side("as above", "npu", f"{work} {rows} {rest}"),), None)]
+    return [Row(f"{name} with 10× the rows",
+                Side("large", "npu", f"{work} {10 * rows} {rest}", units=10, shows_memory=True),
+                (Side("1×", "npu", f"{work} {rows} {rest}", shows_memory=True),), None)]
 
 
 def submit_rows(guest: str) -> list[Row]:
@@ -97,8 +98,9 @@ def submit_rows(guest: str) -> list[Row]:
 
 def groups() -> list[list[Row]]:
     """The sides of a group take turns."""
-    read = Side("read bandwidth", "limits", f"read - - {512 * MIB}", units=16)
-    copy = Side("copy bandwidth", "limits", f"copy - - {32 * MIB}")
+    read = (Side("read bandwidth", "limits", f"read - - {512 * MIB}", units=16),)
+    copy = (Side("memcpy", "limits", f"copy - - {32 * MIB}"),
+            Side("streaming copy", "limits", f"stream - - {32 * MIB}"))
     return [
         matmul_rows("1x4096x4096", 1.5, False),
         [row for t in ["f16", "bf16"] for row in
@@ -120,5 +122,5 @@ def groups() -> list[list[Row]]:
              Side("new", "npu", "jobs f32 fresh 100 1", units=100),
              (Side("replay", "npu", "jobs f32 - 100 1", units=100),), 1e-6, excess=True)],
         [Row("GPT-2 decoding, a token", Side("npu-gpt2", "gpt2", "npu"),
-             (Side("PyTorch", "gpt2", "torch"),), 2)],
+             (Side("PyTorch f32", "gpt2", "torch"),), 2)],
     ]
