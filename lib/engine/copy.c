@@ -40,6 +40,7 @@ static void plan_tiled(struct npu_copy_state *state, const struct npu_plan *plan
 	struct npu_walk *walk = &tiling->walk;
 	u32 lead = operands[0]->layout != NPU_LAYOUT_ND ? operands[0]->layout : operands[1]->layout;
 	u32 batch = operands[0]->rank - 2U, turn = lead == NPU_LAYOUT_NZ_T;
+	bool packs_rows;
 
 	npu_tiling_bind(tiling, plan, operands, 2);
 	npu_walk_init(walk, (1U << batch) - 1, operands, 2);
@@ -54,7 +55,10 @@ static void plan_tiled(struct npu_copy_state *state, const struct npu_plan *plan
 		walk->strides[across][i] = npu_round_up(walk->dims[!across], TILE) * sizeof(u16);
 		walk->strides[!across][i] = TILE * sizeof(u16);
 	}
-	npu_tiling_cut(tiling, NPU_TILE_EDGE, effort);
+	/* Rows a power of two apart evict each other, so read no more at once than a tile has. */
+	packs_rows = operands[1]->layout == NPU_LAYOUT_ND &&
+		     walk->strides[0][1] == npu_element_size(operands[1]->dtype);
+	npu_tiling_cut(tiling, packs_rows ? NPU_TILE_ELEMENTS / TILE : NPU_TILE_EDGE, effort);
 }
 
 static void copy_plan(struct npu_plan *plan)

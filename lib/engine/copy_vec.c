@@ -6,6 +6,8 @@
 
 #define TILE		NPU_CMD_NZ_TILE
 #define TILE_ROW	(TILE * sizeof(u16))
+/* Fetched further ahead, the lines of a tile's rows evict each other before they are read. */
+#define ROW_AHEAD	(4 * LINE)
 
 /* From @col and @row on, which are multiples of 16, and as far as the layout has strides. */
 NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
@@ -25,8 +27,7 @@ NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
  * too many places at once for the processor to foresee, so what lies @ahead of it is fetched.
  */
 NPU_INLINE void gather_runs(u8 *to, u64 pitch, struct npu_view from, u64 length, u64 runs,
-			    u64 ahead,
-			    bool stream)
+			    u64 ahead, bool stream)
 {
 	for (u64 run = 0; run < runs; run++) {
 #pragma GCC unroll 2
@@ -60,6 +61,7 @@ static u64 copy_whole_tiles(const struct npu_copy_state *state, const struct npu
 		runs = length;
 		length = tile->rows;
 		pitch = to.step * TILE;
+		ahead = ROW_AHEAD;
 	}
 	if (to.stream && ((unsigned long)to.data | pitch) % LINE == 0)
 		gather_runs(to.data, pitch, from, length, runs, ahead, true);
