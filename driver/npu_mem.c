@@ -8,6 +8,9 @@
 
 #include "npu_drv.h"
 
+/* Compaction fails for passing reasons, so after so many runs the next order is tried again. */
+#define NPU_MEM_RETRY_RUNS	8
+
 static enum dma_data_direction npu_mem_direction(const struct npu_mem *mem)
 {
 	return mem->writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
@@ -76,11 +79,18 @@ static void npu_mem_add_run(struct npu_mem *mem, unsigned long pfn, unsigned lon
 		mem->pages[mem->nr_pages++] = pfn_to_page(pfn++);
 }
 
+static struct page *npu_mem_alloc_run(unsigned int order)
+{
+	const gfp_t gfp = GFP_HIGHUSER | __GFP_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	bool costly = order > PAGE_ALLOC_COSTLY_ORDER;
+
+	return alloc_pages(gfp | (costly ? __GFP_NORETRY : __GFP_RETRY_MAYFAIL), order);
+}
+
 /* Each physical run costs a virtio device one mapping, so the runs are as long as can be had. */
 struct npu_mem *npu_mem_create(u64 size)
 {
-	const gfp_t gfp = GFP_HIGHUSER | __GFP_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
-	unsigned int order = MAX_PAGE_ORDER;
+	unsigned int order = MAX_PAGE_ORDER, runs = 0;
 	u64 count = size >> PAGE_SHIFT;
 	struct npu_mem *mem;
 
@@ -92,10 +102,12 @@ struct npu_mem *npu_mem_create(u64 size)
 		struct page *page;
 
 		order = min_t(unsigned int, order, ilog2(count - mem->nr_pages));
-		page = alloc_pages(gfp | (order ? __GFP_NORETRY : __GFP_RETRY_MAYFAIL), order);
+		page = npu_mem_alloc_run(order);
 		if (page) {
 			split_page(page, order);
 			npu_mem_add_run(mem, page_to_pfn(page), 1UL << order);
+			if (!(++runs % NPU_MEM_RETRY_RUNS) && order < MAX_PAGE_ORDER)
+				order++;
 		} else if (!order--) {
 			break;
 		}

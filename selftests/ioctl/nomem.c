@@ -106,6 +106,21 @@ TEST_F(nomem, bo_create)
 		  call(self->fd, DRM_IOCTL_NPU_BO_CREATE, &args));
 }
 
+/* Else a moment's shortage leaves the rest of a buffer in more runs than a device can map. */
+TEST_F(nomem, the_longest_runs_are_tried_again_after_a_failure)
+{
+	struct drm_npu_bo_create args = { .size = 64 * MIB };
+	char left[16] = {};
+
+	ASSERT_EQ(0, write_text("10", DEBUGFS "/fail_page_alloc/min-order"));
+	ASSERT_EQ(0, write_text("2", DEBUGFS "/fail_page_alloc/times"));
+	ASSERT_EQ(0, write_text("100", DEBUGFS "/fail_page_alloc/probability"));
+	EXPECT_EQ(0, call(self->fd, DRM_IOCTL_NPU_BO_CREATE, &args));
+	ASSERT_EQ(0, write_text("0", DEBUGFS "/fail_page_alloc/probability"));
+	ASSERT_GT(read_text(left, sizeof(left), DEBUGFS "/fail_page_alloc/times"), 0);
+	EXPECT_STREQ("0\n", left);
+}
+
 static int export_and_close(int fd, uint32_t handle, uint32_t flags)
 {
 	struct drm_prime_handle args = { .handle = handle, .flags = flags };

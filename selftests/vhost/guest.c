@@ -74,7 +74,7 @@ static void gigabyte(void)
 /* Two files take nearly all memory in turns, and one of them is deleted. */
 static void churn(void)
 {
-	const off_t piece = 16L * KIB;
+	const off_t piece = PAGE;
 	int files[] = { memfd_create("kept", 0), memfd_create("deleted", 0) };
 	char text[4 * KIB];
 	off_t size;
