@@ -47,6 +47,12 @@ class Run(Case):
         self.assertEqual((self.dir / "r,w x/made").read_text(), "b\n")
         self.assertFalse(private.exists())
 
+    def test_an_emulated_kernel_boots_on_one_cpu_and_the_command_gets_all(self):
+        result = vm("--root", *sh("nproc; dmesg | grep -c 'Brought up 1 node, 1 CPU$'"),
+                    env={**os.environ, "NPU_VM_ACCEL": "tcg"})
+        self.assert_ends(result, 0)
+        self.assertEqual(result.stdout.split(), [b"2", b"1"])
+
     def test_the_guest_is_as_asked_for_and_survives_suspend(self):
         result = vm("--root", "--devices", "2", "--module-param", "devices=1", "--cpus", "3",
                     "--memory", "512M", "--module-param", "timeout_ms=4321", "--preload", "vgem",

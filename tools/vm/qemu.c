@@ -19,6 +19,12 @@
 /* An emulator walks five-level page tables, and runs "rep movsb", slowly. */
 #define TCG_CPU		"max,la57=off,erms=off,fsrm=off"
 
+/*
+ * QEMU 7.2 can keep a stale translation of code that another CPU patches, and the guest then dies
+ * of an int3. A kernel patches itself most as it boots, so the other CPUs wait for our init.
+ */
+#define TCG_ARGS	" maxcpus=1 noreplace-smp"
+
 /* Warnings and worse go to the console. The rest saves time, or suits a loaded host. */
 #define KERNEL_ARGS								\
 	"console=ttyS0 loglevel=5 oops=panic mitigations=off nokaslr "		\
@@ -222,15 +228,16 @@ void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options, co
 {
 	struct launch launch = {};
 	struct npu_list *args = &launch.args;
+	bool kvm = kvm_works(image);
 
-	qemu->console = launch_begin(&launch, image, kvm_works(image), options->cpus);
+	qemu->console = launch_begin(&launch, image, kvm, options->cpus);
 	qemu->log = npu_blob_to_fd((struct npu_blob){});
 	launch.spawn.out = options->verbose ? STDERR_FILENO : qemu->log;
 	launch.spawn.err = launch.spawn.out;
 
 	add(args, "-initrd", npu_format("/proc/self/fd/%d", launch_give(&launch, initramfs)));
-	add(args, "-append", npu_format(KERNEL_ARGS "%s%s", options->verbose ? " loglevel=7" : "",
-					options->append));
+	add(args, "-append", npu_format(KERNEL_ARGS "%s%s%s", kvm ? "" : TCG_ARGS,
+					options->verbose ? " loglevel=7" : "", options->append));
 	add(args, "-object", npu_format("memory-backend-memfd,id=ram,share=on,size=%" PRIu64 "M",
 					options->memory_mib));
 	add(args, "-m", npu_format("%" PRIu64 "M", options->memory_mib));

@@ -88,6 +88,23 @@ unsigned long npu_job_number(enum npu_job_key key)
 	return value;
 }
 
+/* An emulated guest boots on one CPU. */
+static void cpus_start(void)
+{
+	glob_t found;
+
+	if (glob("/sys/devices/system/cpu/cpu[0-9]*/online", 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int fd = open(found.gl_pathv[i], O_WRONLY);
+
+		if (fd < 0 || write(fd, "1", 1) != 1)
+			npu_guest_fail("cannot write %s: %m", found.gl_pathv[i]);
+		close(fd);
+	}
+	globfree(&found);
+}
+
 static void modules_load(void)
 {
 	char **modules = npu_job_list(NPU_JOB_MODULE);
@@ -199,6 +216,7 @@ int main(void)
 	umask(0);
 	job_read();
 	npu_mounts_early();
+	cpus_start();
 	modules_load();
 	npu_mounts_enter_host();
 	network_prepare();
