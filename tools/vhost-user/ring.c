@@ -9,9 +9,23 @@
 #include "log.h"
 #include "ring.h"
 
-/* Each field is read once, so that what was checked is what is used. */
-#define LOAD(field)		__atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-#define STORE(field, value)	__atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
+/*
+ * Each field is read once, so that what was checked is what is used. The fences stand apart because
+ * ThreadSanitizer holds a lock across an ordered access, and a SIGBUS there would deadlock.
+ */
+#define LOAD(field) ({								\
+	__auto_type loaded = __atomic_load_n(&(field), __ATOMIC_RELAXED);	\
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);				\
+	loaded;									\
+})
+
+/* The second fence keeps a later load of the guest's index or flags behind the store. */
+static void store(__virtio16 *field, u16 value)
+{
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	__atomic_store_n(field, htole16(value), __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
 
 void npu_ring_init(struct npu_ring *ring, const struct npu_memory *memory)
 {
@@ -64,7 +78,7 @@ bool npu_ring_pending(struct npu_ring *ring)
 
 	if (!npu_ring_usable(ring))
 		return false;
-	count = le16toh(__atomic_load_n(&ring->avail->idx, __ATOMIC_SEQ_CST)) - ring->next;
+	count = le16toh(LOAD(ring->avail->idx)) - ring->next;
 	if (count <= ring->size)
 		return count;
 	npu_log("the guest offers %u buffers in a virtqueue of %u; it must reset the device", count,
@@ -78,7 +92,7 @@ bool npu_ring_pending(struct npu_ring *ring)
 void npu_ring_want_kicks(struct npu_ring *ring, bool want)
 {
 	if (npu_ring_usable(ring))
-		STORE(ring->used->flags, htole16(want ? 0 : VRING_USED_F_NO_NOTIFY));
+		store(&ring->used->flags, want ? 0 : VRING_USED_F_NO_NOTIFY);
 }
 
 int npu_ring_get(struct npu_ring *ring, struct npu_chain *chain, bool writable)
@@ -137,7 +151,7 @@ void npu_ring_put(struct npu_ring *ring, const struct npu_chain *chain, u32 writ
 {
 	ring->used->ring[ring->next++ % ring->size] =
 		(struct vring_used_elem){ .id = htole32(chain->head), .len = htole32(written) };
-	STORE(ring->used->idx, htole16(ring->next));
+	store(&ring->used->idx, ring->next);
 	ring->call_due = true;
 }
 
@@ -146,7 +160,6 @@ void npu_ring_call(struct npu_ring *ring)
 	if (!ring->call_due)
 		return;
 	ring->call_due = false;
-	if (ring->call >= 0 && !(le16toh(__atomic_load_n(&ring->avail->flags, __ATOMIC_SEQ_CST)) &
-				 VRING_AVAIL_F_NO_INTERRUPT))
+	if (ring->call >= 0 && !(le16toh(LOAD(ring->avail->flags)) & VRING_AVAIL_F_NO_INTERRUPT))
 		eventfd_write(ring->call, 1);
 }
