@@ -76,11 +76,11 @@ static bool copy_all(uint64_t first, uint64_t count)
 static bool stream_all(uint64_t first, uint64_t count)
 {
 #ifdef __AVX__
-	const __m256i *source = (const __m256i *)(from + first);
-	__m256i *target = (__m256i *)(to + first);
+	const void *source = from + first;
+	void *target = to + first;
 
-	for (uint64_t i = 0; i < count / sizeof(*source); i++)
-		_mm256_stream_si256(target + i, source[i]);
+	for (uint64_t at = 0; at + sizeof(__m256i) <= count; at += sizeof(__m256i))
+		_mm256_stream_si256(target + at, _mm256_load_si256(source + at));
 	_mm_sfence();
 	return to[first + count - 1] == 1;
 #else
