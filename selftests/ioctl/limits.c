@@ -8,7 +8,7 @@
 #include "util.h"
 
 /* A checking kernel under emulation takes its time over tens of thousands of objects. */
-#define LIMIT_TEST(name) TEST_F_TIMEOUT(limits, name, 300)
+#define LIMIT_TEST(name) TEST_F_TIMEOUT(limits, name, 600)
 
 FIXTURE(limits) {
 	int fd;
