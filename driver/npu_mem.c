@@ -8,8 +8,12 @@
 
 #include "npu_drv.h"
 
-/* Compaction fails for passing reasons, so after so many runs the next order is tried again. */
+/*
+ * Compaction that has failed sits out over a hundred requests before it starts afresh, so the next
+ * order is tried again every few runs. Trying costs reclaim, so not without end.
+ */
 #define NPU_MEM_RETRY_RUNS	8
+#define NPU_MEM_RETRIES		1024
 
 static enum dma_data_direction npu_mem_direction(const struct npu_mem *mem)
 {
@@ -90,7 +94,7 @@ static struct page *npu_mem_alloc_run(unsigned int order)
 /* Each physical run costs a virtio device one mapping, so the runs are as long as can be had. */
 struct npu_mem *npu_mem_create(u64 size)
 {
-	unsigned int order = MAX_PAGE_ORDER, runs = 0;
+	unsigned int order = MAX_PAGE_ORDER, runs = 0, failures = 0;
 	u64 count = size >> PAGE_SHIFT;
 	struct npu_mem *mem;
 
@@ -99,15 +103,17 @@ struct npu_mem *npu_mem_create(u64 size)
 		return ERR_PTR(-ENOMEM);
 
 	while (mem->nr_pages < count && !fatal_signal_pending(current)) {
+		bool retry = order < MAX_PAGE_ORDER && failures < NPU_MEM_RETRIES &&
+			     !(++runs % NPU_MEM_RETRY_RUNS);
 		struct page *page;
 
-		order = min_t(unsigned int, order, ilog2(count - mem->nr_pages));
+		order = min_t(unsigned int, order + retry, ilog2(count - mem->nr_pages));
 		page = npu_mem_alloc_run(order);
+		if (retry)
+			failures = page ? 0 : failures + 1;
 		if (page) {
 			split_page(page, order);
 			npu_mem_add_run(mem, page_to_pfn(page), 1UL << order);
-			if (!(++runs % NPU_MEM_RETRY_RUNS) && order < MAX_PAGE_ORDER)
-				order++;
 		} else if (!order--) {
 			break;
 		}

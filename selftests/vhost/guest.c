@@ -71,19 +71,27 @@ static void gigabyte(void)
 		MUST(big.map[i * PAGE / 4] == i + 1 && !big.map[i * PAGE / 4 + 1]);
 }
 
-/* Two files take nearly all memory in turns, and one of them is deleted. */
+/*
+ * Nearly all memory goes, page by page, to a cache that is half dirty and half clean, and to a file
+ * that is then deleted. With no disk here, lazily freed pages stand for the clean half.
+ */
 static void churn(void)
 {
-	const off_t piece = PAGE;
-	int files[] = { memfd_create("kept", 0), memfd_create("deleted", 0) };
-	char text[4 * KIB];
+	int dirty = memfd_create("dirty", 0), deleted = memfd_create("deleted", 0);
+	char text[4 * KIB], *clean;
 	off_t size;
 
 	MUST(read_text(text, sizeof(text), "/proc/meminfo") > 0);
-	size = (off_t)(number_after(text, "MemAvailable:") * KIB - 256ULL * MIB) / 2;
-	for (off_t at = 0; at < size; at += piece)
-		MUST(!fallocate(files[0], 0, at, piece) && !fallocate(files[1], 0, at, piece));
-	close(files[1]);
+	size = (off_t)(number_after(text, "MemAvailable:") * KIB - 256ULL * MIB) / 4 / PAGE * PAGE;
+	clean = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	MUST(clean != MAP_FAILED && !madvise(clean, size, MADV_NOHUGEPAGE));
+	for (off_t at = 0; at < size; at += PAGE) {
+		MUST(!fallocate(dirty, 0, at, PAGE) && !fallocate(deleted, 0, at, PAGE));
+		clean[at] = 1;
+		MUST(!fallocate(deleted, 0, size + at, PAGE));
+	}
+	MUST(!madvise(clean, size, MADV_FREE));
+	close(deleted);
 	gigabyte();
 }
 
