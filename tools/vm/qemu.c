@@ -22,8 +22,9 @@
 /*
  * QEMU 7.2 can keep a stale translation of code that another CPU patches, and the guest then dies
  * of an int3. A kernel patches itself most as it boots, so the other CPUs wait for our init.
+ * A late CPU would take seconds to time its delay loop; emulated devices need no exact delays.
  */
-#define TCG_ARGS	" maxcpus=1 noreplace-smp"
+#define TCG_ARGS	" maxcpus=1 noreplace-smp lpj=10000000"
 
 /* Warnings and worse go to the console. The rest saves time, or suits a loaded host. */
 #define KERNEL_ARGS								\
