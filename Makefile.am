@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/uapi -I$(srcdir)/
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 
 # For users of libnpu, which see its public header alone.
-libnpu_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu
+libnpu_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu/include
 libnpu_libs = lib/npu/libnpu.la
 
 npuincludedir = $(includedir)/npu
@@ -63,9 +63,10 @@ phony_targets =
 include lib/engine/Makefile.inc
 include lib/pool/Makefile.inc
 include lib/npu/Makefile.inc
-include lib/front/Makefile.inc
-include lib/acl/Makefile.inc
-include lib/cudnn/Makefile.inc
+include lib/compat/common/Makefile.inc
+include lib/compat/acl/Makefile.inc
+include lib/compat/cudnn/Makefile.inc
+include lib/tensorfile/Makefile.inc
 include driver/Makefile.inc
 include tools/npu/Makefile.inc
 include tools/vm/Makefile.inc

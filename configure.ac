@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 AC_PREREQ([2.69])
 AC_INIT([libnpu], [0.1.0])
-AC_CONFIG_SRCDIR([lib/npu/npu.h])
+AC_CONFIG_SRCDIR([lib/npu/include/npu.h])
 AC_CONFIG_AUX_DIR([.build-aux])
 AC_CONFIG_MACRO_DIRS([.build-aux])
 AC_CONFIG_HEADERS([config.h])

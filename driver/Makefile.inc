@@ -2,13 +2,14 @@
 driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_cmdbuf.c \
 	driver/npu_compat.h driver/npu_device.c driver/npu_dispatch.c driver/npu_drv.c \
 	driver/npu_drv.h driver/npu_dump.c driver/npu_fence.c driver/npu_file.c driver/npu_job.c \
-	driver/npu_kernel.c driver/npu_mem.c driver/npu_queue.c driver/npu_submit.c \
+	driver/cpu/npu_cpu.c driver/npu_mem.c driver/npu_queue.c driver/npu_submit.c \
 	driver/npu_trace.h driver/npu_uring.c driver/probes/uring_done.c \
 	driver/probes/uring_tw_req.c
 
 # The virtio back end
-driver_sources += driver/npu_virtio.c driver/npu_virtio_job.c driver/npu_virtio_link.c \
-	driver/npu_virtio_object.c driver/npu_virtio_priv.h
+driver_sources += driver/virtio/npu_virtio.c driver/virtio/npu_virtio_job.c \
+	driver/virtio/npu_virtio_link.c driver/virtio/npu_virtio_object.c \
+	driver/virtio/npu_virtio_priv.h
 
 # The module's sources install in their own layout, for DKMS and for npu-vm.
 modulesrcdir = $(prefix)/src/npu-$(VERSION)

@@ -9,7 +9,7 @@
 #include <linux/kref.h>
 #include <linux/types.h>
 
-#include "engine/program.h"
+#include "engine/engine.h"
 #include "npu_accel.h"
 
 struct device;

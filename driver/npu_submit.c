@@ -8,7 +8,7 @@
 #include <drm/drm_drv.h>
 #include <drm/drm_syncobj.h>
 
-#include "engine/scheduler.h"
+#include "engine/engine.h"
 #include "npu_drv.h"
 
 struct npu_signal {

@@ -3,7 +3,7 @@ EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-lin
 
 # Kselftest's harness is a system header here: it does not build under our warnings.
 test_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \
-	-I$(srcdir)/lib/npu -isystem selftests/linux/tools/testing/selftests
+	-I$(srcdir)/lib/npu/include -isystem selftests/linux/tools/testing/selftests
 test_cflags = -std=gnu11 -pthread -Wall -ffp-contract=off
 # A real executable starts much faster in a guest than libtool's wrapper does.
 test_ldflags = -no-install

@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "engine/scheduler.h"
+#include "engine/engine.h"
 #include "npu_backend.h"
 
 #define NPU_KERNEL_MAX_DEVICES	16

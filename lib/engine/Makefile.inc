@@ -1,34 +1,51 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Built once; integer-only.
-engine_sources = lib/engine/check.c lib/engine/env.h lib/engine/op.c lib/engine/op.h \
-	lib/engine/plan.h lib/engine/program.c lib/engine/program.h lib/engine/scheduler.c \
-	lib/engine/scheduler.h lib/engine/walk.c lib/engine/walk.h
-# Built once for each instruction set.
-engine_vec_sources = lib/engine/row.h lib/engine/row_vec.c lib/engine/vec.h
+# engine_sources are integer-only and built once. engine_vec_sources are built once for each
+# instruction set.
+engine_sources = lib/engine/engine.h
+engine_vec_sources =
 
-# Copy, fill, timestamp and pad
-engine_sources += lib/engine/copy.c lib/engine/copy.h lib/engine/fill.c lib/engine/fill.h \
-	lib/engine/move_tiling.c lib/engine/move_tiling.h lib/engine/pad.c lib/engine/pad.h \
-	lib/engine/timestamp.c
-engine_vec_sources += lib/engine/copy_vec.c lib/engine/move.h lib/engine/move_chunk.h \
-	lib/engine/move_vec.c lib/engine/pad_vec.c
+engine_sources += lib/engine/core/check.c lib/engine/core/env.h lib/engine/core/func.h \
+	lib/engine/core/op.c lib/engine/core/op.h lib/engine/core/plan.h \
+	lib/engine/core/program.c lib/engine/core/program.h
 
-# Matmul
-engine_sources += lib/engine/matmul.c lib/engine/matmul.h
-engine_vec_sources += lib/engine/matmul_dot_vec.c lib/engine/matmul_pack_vec.c \
-	lib/engine/matmul_tile_vec.c lib/engine/matmul_unit.h lib/engine/matmul_vec.c
+engine_sources += lib/engine/sched/scheduler.c lib/engine/sched/scheduler.h
 
-# Norm
-engine_sources += lib/engine/norm.c lib/engine/norm.h lib/engine/norm_plan.c
-engine_vec_sources += lib/engine/norm_block.h lib/engine/norm_block_vec.c \
-	lib/engine/norm_step_vec.c lib/engine/norm_task.h lib/engine/norm_vec.c \
-	lib/engine/norm_view_vec.c
+engine_vec_sources += lib/engine/simd/vec.h
 
-# Elementwise and softmax
-engine_sources += lib/engine/elementwise.c lib/engine/elementwise.h lib/engine/func.h \
-	lib/engine/softmax.c lib/engine/softmax.h
-engine_vec_sources += lib/engine/elementwise_vec.c lib/engine/func_exp.h lib/engine/func_vec.c \
-	lib/engine/softmax_vec.c
+engine_sources += lib/engine/kernels/move_tiling.c lib/engine/kernels/move_tiling.h \
+	lib/engine/kernels/walk.c lib/engine/kernels/walk.h
+engine_vec_sources += lib/engine/kernels/func_exp.h lib/engine/kernels/func_vec.c \
+	lib/engine/kernels/move.h lib/engine/kernels/move_chunk.h lib/engine/kernels/move_vec.c \
+	lib/engine/kernels/row.h lib/engine/kernels/row_vec.c
+
+engine_sources += lib/engine/ops/copy/copy.c lib/engine/ops/copy/copy.h
+engine_vec_sources += lib/engine/ops/copy/copy_vec.c
+
+engine_sources += lib/engine/ops/elementwise/elementwise.c \
+	lib/engine/ops/elementwise/elementwise.h
+engine_vec_sources += lib/engine/ops/elementwise/elementwise_vec.c
+
+engine_sources += lib/engine/ops/fill/fill.c lib/engine/ops/fill/fill.h
+
+engine_sources += lib/engine/ops/matmul/matmul.c lib/engine/ops/matmul/matmul.h
+engine_vec_sources += lib/engine/ops/matmul/matmul_dot_vec.c \
+	lib/engine/ops/matmul/matmul_pack_vec.c lib/engine/ops/matmul/matmul_tile_vec.c \
+	lib/engine/ops/matmul/matmul_unit.h lib/engine/ops/matmul/matmul_vec.c
+
+engine_sources += lib/engine/ops/norm/norm.c lib/engine/ops/norm/norm.h \
+	lib/engine/ops/norm/norm_plan.c
+engine_vec_sources += lib/engine/ops/norm/norm_block.h \
+	lib/engine/ops/norm/norm_block_vec.c lib/engine/ops/norm/norm_step_vec.c \
+	lib/engine/ops/norm/norm_task.h lib/engine/ops/norm/norm_vec.c \
+	lib/engine/ops/norm/norm_view_vec.c
+
+engine_sources += lib/engine/ops/pad/pad.c lib/engine/ops/pad/pad.h
+engine_vec_sources += lib/engine/ops/pad/pad_vec.c
+
+engine_sources += lib/engine/ops/softmax/softmax.c lib/engine/ops/softmax/softmax.h
+engine_vec_sources += lib/engine/ops/softmax/softmax_vec.c
+
+engine_sources += lib/engine/ops/timestamp/timestamp.c
 
 # The same bits everywhere need -ffp-contract=off.
 engine_cflags = $(AM_CFLAGS) -fno-strict-aliasing -ffp-contract=off -fno-math-errno

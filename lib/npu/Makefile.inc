@@ -1,19 +1,32 @@
 # SPDX-License-Identifier: MIT
 lib_LTLIBRARIES += lib/npu/libnpu.la
-npuinclude_HEADERS += lib/npu/npu.h
+npuinclude_HEADERS += lib/npu/include/npu.h
 pkgconfig_DATA += lib/npu/libnpu.pc
 dist_man_MANS += lib/npu/libnpu.3
 EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in
 CLEANFILES += lib/npu/libnpu.pc
 
-lib_npu_libnpu_la_SOURCES = lib/npu/backing.c lib/npu/backing.h lib/npu/base.c lib/npu/base.h \
-	lib/npu/bind.c lib/npu/buffer.c lib/npu/cmdbuf.c lib/npu/cmdbuf.h lib/npu/commit.c \
-	lib/npu/device.c lib/npu/device.h lib/npu/dtype.c lib/npu/embedded.c lib/npu/event.c \
-	lib/npu/fault.c lib/npu/fault.h lib/npu/node.c lib/npu/node.h lib/npu/node_queue.c \
-	lib/npu/op_math.c lib/npu/op_move.c lib/npu/op_norm.c lib/npu/op_pad.c lib/npu/pending.c \
-	lib/npu/record.c lib/npu/record.h lib/npu/staging.c lib/npu/stream.c lib/npu/stream.h \
-	lib/npu/submit.c lib/npu/symbol.c lib/npu/tensor.c lib/npu/tensor.h lib/npu/trace.c \
-	lib/npu/trace.h lib/npu/transfer.c lib/npu/transport.h lib/npu/workspace.c
+lib_npu_libnpu_la_SOURCES = lib/npu/core/backing.c lib/npu/core/backing.h \
+	lib/npu/core/base.c lib/npu/core/base.h lib/npu/core/buffer.c lib/npu/core/device.c \
+	lib/npu/core/device.h lib/npu/core/dtype.c lib/npu/core/fault.c lib/npu/core/fault.h \
+	lib/npu/core/tensor.c lib/npu/core/tensor.h lib/npu/core/transport.h
+
+lib_npu_libnpu_la_SOURCES += lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
+	lib/npu/cmdbuf/commit.c lib/npu/cmdbuf/record.c lib/npu/cmdbuf/record.h \
+	lib/npu/cmdbuf/symbol.c lib/npu/cmdbuf/workspace.c
+
+lib_npu_libnpu_la_SOURCES += lib/npu/ops/math.c lib/npu/ops/move.c lib/npu/ops/norm.c \
+	lib/npu/ops/pad.c
+
+lib_npu_libnpu_la_SOURCES += lib/npu/stream/bind.c lib/npu/stream/event.c \
+	lib/npu/stream/pending.c lib/npu/stream/staging.c lib/npu/stream/stream.c \
+	lib/npu/stream/stream.h lib/npu/stream/submit.c lib/npu/stream/trace.c \
+	lib/npu/stream/trace.h lib/npu/stream/transfer.c
+
+lib_npu_libnpu_la_SOURCES += lib/npu/transport/embedded.c lib/npu/transport/node.c \
+	lib/npu/transport/node.h lib/npu/transport/node_queue.c
+
+lib_npu_libnpu_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib/npu/include
 lib_npu_libnpu_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing -fno-semantic-interposition \
 	$(DRM_CFLAGS) $(URING_CFLAGS)
 lib_npu_libnpu_la_LIBADD = lib/pool/libpool.la $(DRM_LIBS) $(URING_LIBS)

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "engine/scheduler.h"
+#include "engine/engine.h"
 
 #define NPU_POOL_MAX_THREADS 256
 

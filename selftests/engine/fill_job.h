@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "engine/scheduler.h"
+#include "engine/sched/scheduler.h"
 
 struct fill_job {
 	struct npu_sched_job job;

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/op.h"
-#include "engine/scheduler.h"
+#include "engine/core/op.h"
+#include "engine/sched/scheduler.h"
 #include "fuzz/generate.h"
 #include "pool/cpu.h"
 

@@ -4,7 +4,7 @@
 #define SELFTESTS_FUZZ_GENERATE_H
 
 #include "common/random.h"
-#include "engine/program.h"
+#include "engine/core/program.h"
 
 #define FUZZ_COMMANDS	2
 #define FUZZ_SLOTS	(FUZZ_COMMANDS * NPU_COMMAND_OPERANDS)

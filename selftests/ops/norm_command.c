@@ -6,7 +6,7 @@
 #include "kselftest_harness.h"
 
 #include "common/random.h"
-#include "engine/scheduler.h"
+#include "engine/sched/scheduler.h"
 
 #define RANK	4
 #define ALL	0xf

@@ -7,8 +7,8 @@ exampleexecdir = $(libexecdir)/npu/examples
 exampleexec_PROGRAMS = tools/examples/aclnn_matmul tools/examples/cudnn_graph tools/examples/norm
 
 tools_examples_aclnn_matmul_CPPFLAGS = $(acl_cppflags)
-tools_examples_aclnn_matmul_LDADD = lib/acl/libnpu-acl.la -lm
+tools_examples_aclnn_matmul_LDADD = lib/compat/acl/libnpu-acl.la -lm
 tools_examples_cudnn_graph_CPPFLAGS = $(cudnn_cppflags)
-tools_examples_cudnn_graph_LDADD = lib/cudnn/libnpu-cudnn.la -lm
+tools_examples_cudnn_graph_LDADD = lib/compat/cudnn/libnpu-cudnn.la -lm
 tools_examples_norm_CPPFLAGS = $(libnpu_cppflags)
 tools_examples_norm_LDADD = $(libnpu_libs)

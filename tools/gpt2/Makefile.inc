@@ -12,6 +12,6 @@ bin_npu_gpt2_LDADD = $(tensorfile_libs) $(JANSSON_LIBS) $(PCRE2_LIBS) -lm
 
 # With the tensor file readers beside it, the example builds from an installation alone.
 gpt2exampledir = $(docdir)/examples/gpt2
-gpt2example_DATA = $(gpt2_sources) $(tools_common_libtensorfile_la_SOURCES)
+gpt2example_DATA = $(gpt2_sources) $(lib_tensorfile_libtensorfile_la_SOURCES)
 endif
 endif

@@ -5,7 +5,7 @@
 
 #include <sys/queue.h>
 
-#include "engine/env.h"
+#include "engine/engine.h"
 
 struct npu_mapping {
 	u8 *base;

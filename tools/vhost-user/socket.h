@@ -3,7 +3,7 @@
 #ifndef NPU_VHOST_SOCKET_H
 #define NPU_VHOST_SOCKET_H
 
-#include "engine/env.h"
+#include "engine/engine.h"
 #include "protocol.h"
 
 /* Zeroed, it is ready to receive. */

@@ -2,26 +2,28 @@
 cudnnlibdir = $(libdir)/npu/cudnn/lib64
 cudnnincludedir = $(libdir)/npu/cudnn/include
 
-cudnninclude_HEADERS = lib/cudnn/include/cuda_runtime.h lib/cudnn/include/cuda_runtime_api.h \
-	lib/cudnn/include/cudnn_graph.h lib/cudnn/include/cudnn_version.h \
-	lib/cudnn/include/cuda_overloads.hpp
+cudnninclude_HEADERS = lib/compat/cudnn/include/cuda_runtime.h \
+	lib/compat/cudnn/include/cuda_runtime_api.h lib/compat/cudnn/include/cudnn_graph.h \
+	lib/compat/cudnn/include/cudnn_version.h lib/compat/cudnn/include/cuda_overloads.hpp
 
 # The other names that programs include it all by.
-cudnninclude_HEADERS += lib/cudnn/include/cuda.h lib/cudnn/include/cudnn.h \
-	lib/cudnn/include/cudnn_backend.h lib/cudnn/include/cudnn_graph_v9.h
-CLEANFILES += lib/cudnn/npu-cudnn.pc
+cudnninclude_HEADERS += lib/compat/cudnn/include/cuda.h lib/compat/cudnn/include/cudnn.h \
+	lib/compat/cudnn/include/cudnn_backend.h lib/compat/cudnn/include/cudnn_graph_v9.h
+CLEANFILES += lib/compat/cudnn/npu-cudnn.pc
 
-cudnn_cppflags = -I$(srcdir)/lib/cudnn/include
+cudnn_cppflags = -I$(srcdir)/lib/compat/cudnn/include
 
-cudnnlib_LTLIBRARIES = lib/cudnn/libnpu-cudnn.la
-lib_cudnn_libnpu_cudnn_la_SOURCES = lib/cudnn/cuda.c lib/cudnn/descriptor.c lib/cudnn/graph.c \
-	lib/cudnn/handle.c lib/cudnn/internal.h lib/cudnn/kinds.c lib/cudnn/math.c \
-	lib/cudnn/norm.c lib/cudnn/plan.c lib/cudnn/status.c lib/cudnn/tensor.c
-lib_cudnn_libnpu_cudnn_la_CPPFLAGS = $(cudnn_cppflags) $(front_cppflags)
-lib_cudnn_libnpu_cudnn_la_LIBADD = $(front_libs)
-lib_cudnn_libnpu_cudnn_la_LDFLAGS = -shared -version-info 0:0:0 \
-	-Wl,--version-script=$(srcdir)/lib/cudnn/exports.map
-EXTRA_DIST += lib/cudnn/exports.map
+cudnnlib_LTLIBRARIES = lib/compat/cudnn/libnpu-cudnn.la
+lib_compat_cudnn_libnpu_cudnn_la_SOURCES = lib/compat/cudnn/cuda.c \
+	lib/compat/cudnn/descriptor.c lib/compat/cudnn/graph.c lib/compat/cudnn/handle.c \
+	lib/compat/cudnn/internal.h lib/compat/cudnn/kinds.c lib/compat/cudnn/math.c \
+	lib/compat/cudnn/norm.c lib/compat/cudnn/plan.c lib/compat/cudnn/status.c \
+	lib/compat/cudnn/tensor.c
+lib_compat_cudnn_libnpu_cudnn_la_CPPFLAGS = $(cudnn_cppflags) $(front_cppflags)
+lib_compat_cudnn_libnpu_cudnn_la_LIBADD = $(front_libs)
+lib_compat_cudnn_libnpu_cudnn_la_LDFLAGS = -shared -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/lib/compat/cudnn/exports.map
+EXTRA_DIST += lib/compat/cudnn/exports.map
 # It is relinked against the installed libnpu. The variable hides the rule from Automake.
 cudnn_install = install-cudnnlibLTLIBRARIES
 $(cudnn_install): install-libLTLIBRARIES
@@ -38,6 +40,6 @@ install-cudnn-names:
 uninstall-cudnn-names:
 	rm -f $(cudnn_names:%=$(DESTDIR)$(cudnnlibdir)/%)
 
-pkgconfig_DATA += lib/cudnn/npu-cudnn.pc
-lib/cudnn/npu-cudnn.pc: lib/front/front.pc.in Makefile
+pkgconfig_DATA += lib/compat/cudnn/npu-cudnn.pc
+lib/compat/cudnn/npu-cudnn.pc: lib/compat/common/front.pc.in Makefile
 	$(AM_V_GEN)$(call front_pc,cudnn,-lcudnn -lcudart)

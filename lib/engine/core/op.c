@@ -2,7 +2,7 @@
 /* The table of operations. */
 
 #include "op.h"
-#include "scheduler.h"
+#include "engine/sched/scheduler.h"
 
 static const struct npu_op *const ops[] = {
 	[NPU_OP_COPY] = &npu_copy_op,

@@ -3,7 +3,7 @@
 #ifndef NPU_ENGINE_FUNC_EXP_H
 #define NPU_ENGINE_FUNC_EXP_H
 
-#include "vec.h"
+#include "engine/simd/vec.h"
 
 /* Adding this rounds to an integer, which then stands in the low bits. */
 #define VF_ROUNDER 0x1.8p23f

@@ -3,7 +3,7 @@
 #ifndef NPU_ENGINE_MOVE_CHUNK_H
 #define NPU_ENGINE_MOVE_CHUNK_H
 
-#include "vec.h"
+#include "engine/simd/vec.h"
 
 #define LINE 64
 

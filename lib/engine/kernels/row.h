@@ -3,7 +3,7 @@
 #ifndef NPU_ENGINE_ROW_H
 #define NPU_ENGINE_ROW_H
 
-#include "vec.h"
+#include "engine/simd/vec.h"
 
 #define npu_row_load	NPU_VEC_NAME(npu_row_load)
 #define npu_row_store	NPU_VEC_NAME(npu_row_store)

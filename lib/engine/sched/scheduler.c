@@ -5,7 +5,7 @@
  * time, which follows the mean of the running ones, so that a flow of new queues starves no old one.
  */
 
-#include "op.h"
+#include "engine/core/op.h"
 #include "scheduler.h"
 
 /* A worker stays with its queue, whose data is in its caches, until that is this far ahead. */

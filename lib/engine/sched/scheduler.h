@@ -17,7 +17,7 @@
 #ifndef NPU_ENGINE_SCHEDULER_H
 #define NPU_ENGINE_SCHEDULER_H
 
-#include "plan.h"
+#include "engine/core/plan.h"
 
 #define NPU_SCHED_NEVER (~0ULL)
 #define NPU_SCHED_LANES 16U

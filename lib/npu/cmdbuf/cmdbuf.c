@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "cmdbuf.h"
-#include "trace.h"
+#include "npu/stream/trace.h"
 
 #define FIRST_ROOM	2048
 #define MAX_SPARE	(1U << 20)

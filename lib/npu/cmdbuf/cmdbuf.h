@@ -3,8 +3,8 @@
 #ifndef NPU_LIB_CMDBUF_H
 #define NPU_LIB_CMDBUF_H
 
-#include "device.h"
-#include "tensor.h"
+#include "npu/core/device.h"
+#include "npu/core/tensor.h"
 
 enum {
 	NPU_WORKSPACE_SLOT,

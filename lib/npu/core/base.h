@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/program.h"
+#include "engine/engine.h"
 #include "npu.h"
 
 void npu_error_set(const char *format, ...) __attribute__((format(printf, 1, 2), cold));

@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
-#include "cmdbuf.h"
+#include "npu/cmdbuf/cmdbuf.h"
 #include "fault.h"
-#include "stream.h"
-#include "trace.h"
+#include "npu/stream/stream.h"
+#include "npu/stream/trace.h"
 
 #define EMBEDDED	"embedded"
 #define NODE_PATH_SIZE	64

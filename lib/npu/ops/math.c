@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Matmul, elementwise and softmax. */
 
-#include "record.h"
+#include "npu/cmdbuf/record.h"
 
 /* How many operands a function takes; 0 for an unknown one. */
 static u32 arity(u32 func)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Copy, fill and timestamp. */
 
-#include "record.h"
+#include "npu/cmdbuf/record.h"
 
 int npu_cmdbuf_copy(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *src,
 		    const struct npu_tensor *dst)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The five norms, forward and backward, as the commands' one mask of reduced dims. */
 
-#include "record.h"
+#include "npu/cmdbuf/record.h"
 
 #define DIM_N 1U
 #define DIM_C 2U

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The general pad, and the row alignment of Ascend C's Pad on top of it. */
 
-#include "record.h"
+#include "npu/cmdbuf/record.h"
 
 #define ROW_ALIGN 32
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cmdbuf.h"
+#include "npu/cmdbuf/cmdbuf.h"
 
 static const struct npu_symbol *symbol_of(const struct npu_cmdbuf *cmdbuf, u32 slot)
 {

@@ -3,7 +3,7 @@
 #ifndef NPU_LIB_STREAM_H
 #define NPU_LIB_STREAM_H
 
-#include "cmdbuf.h"
+#include "npu/cmdbuf/cmdbuf.h"
 #include "pool/pool.h"
 
 /* What a job is for. */

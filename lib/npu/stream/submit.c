@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "fault.h"
+#include "npu/core/fault.h"
 #include "stream.h"
 #include "trace.h"
 

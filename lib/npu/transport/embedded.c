@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "backing.h"
-#include "stream.h"
+#include "npu/core/backing.h"
+#include "npu/stream/stream.h"
 
 struct job {
 	struct npu_sched_job sched;

@@ -9,9 +9,9 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "backing.h"
+#include "npu/core/backing.h"
 #include "node.h"
-#include "trace.h"
+#include "npu/stream/trace.h"
 
 /* PRIME gives the same handle for the same memory, and one close ends it for all. */
 struct shared_handle {

@@ -4,7 +4,7 @@
 #define NPU_LIB_NODE_H
 
 #include "npu_accel.h"
-#include "stream.h"
+#include "npu/stream/stream.h"
 
 struct npu_node {
 	int fd;

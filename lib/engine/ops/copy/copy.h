@@ -2,7 +2,7 @@
 #ifndef NPU_ENGINE_COPY_H
 #define NPU_ENGINE_COPY_H
 
-#include "move_tiling.h"
+#include "engine/kernels/move_tiling.h"
 
 /* The state of a copy, and of a fill, which is a copy of one element. */
 struct npu_copy_state {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 #include "copy.h"
-#include "move.h"
-#include "move_chunk.h"
+#include "engine/kernels/move.h"
+#include "engine/kernels/move_chunk.h"
 
 #define TILE		NPU_CMD_NZ_TILE
 #define TILE_ROW	(TILE * sizeof(u16))

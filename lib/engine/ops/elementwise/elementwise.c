@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 #include "elementwise.h"
-#include "func.h"
+#include "engine/core/func.h"
 
 static int elementwise_check(struct npu_check *check, const void *command)
 {

@@ -2,7 +2,7 @@
 #ifndef NPU_ENGINE_ELEMENTWISE_H
 #define NPU_ENGINE_ELEMENTWISE_H
 
-#include "move_tiling.h"
+#include "engine/kernels/move_tiling.h"
 
 /* The state is a &struct npu_tiling of out, a and b. */
 NPU_TASK_DECLARE(npu_elementwise_task);

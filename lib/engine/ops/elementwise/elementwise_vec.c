@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 #include "elementwise.h"
-#include "move.h"
+#include "engine/kernels/move.h"
 
 void NPU_VEC_NAME(npu_elementwise_task)(struct npu_worker *worker)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "copy.h"
+#include "engine/ops/copy/copy.h"
 #include "fill.h"
 
 static int fill_check(struct npu_check *check, const void *command)

@@ -2,7 +2,7 @@
 #ifndef NPU_ENGINE_FILL_H
 #define NPU_ENGINE_FILL_H
 
-#include "op.h"
+#include "engine/core/op.h"
 
 /* Check that @value is the bits of one element of @tensor, which has been checked. */
 static inline int npu_check_fill_value(struct npu_check *check, u64 value,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Matmul: its checks, and cutting it into tasks. */
 
-#include "func.h"
+#include "engine/core/func.h"
 #include "matmul.h"
 
 #define TILE		NPU_MATMUL_TILE

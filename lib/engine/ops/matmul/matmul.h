@@ -13,7 +13,7 @@
 #ifndef NPU_ENGINE_MATMUL_H
 #define NPU_ENGINE_MATMUL_H
 
-#include "walk.h"
+#include "engine/kernels/walk.h"
 
 /* The columns of a strip of b, and the depth of one of its tiles. */
 #define NPU_MATMUL_TILE		16U

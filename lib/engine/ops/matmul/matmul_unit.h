@@ -4,7 +4,7 @@
 #define NPU_ENGINE_MATMUL_UNIT_H
 
 #include "matmul.h"
-#include "row.h"
+#include "engine/kernels/row.h"
 
 #define npu_matmul_tiles	NPU_VEC_NAME(npu_matmul_tiles)
 #define npu_matmul_dots		NPU_VEC_NAME(npu_matmul_dots)

@@ -4,7 +4,7 @@
 #define NPU_ENGINE_NORM_BLOCK_H
 
 #include "norm.h"
-#include "vec.h"
+#include "engine/simd/vec.h"
 
 #define npu_norm_block_run NPU_VEC_NAME(npu_norm_block_run)
 

@@ -4,7 +4,7 @@
 #define NPU_ENGINE_NORM_TASK_H
 
 #include "norm_block.h"
-#include "row.h"
+#include "engine/kernels/row.h"
 
 #define npu_norm_enter_box	NPU_VEC_NAME(npu_norm_enter_box)
 #define npu_norm_enter_tile	NPU_VEC_NAME(npu_norm_enter_tile)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "fill.h"
+#include "engine/ops/fill/fill.h"
 #include "pad.h"
 
 _Static_assert(sizeof(struct npu_pad_state) <= NPU_PLAN_STATE, "the state must fit");

@@ -2,7 +2,7 @@
 #ifndef NPU_ENGINE_PAD_H
 #define NPU_ENGINE_PAD_H
 
-#include "move_tiling.h"
+#include "engine/kernels/move_tiling.h"
 
 /* The indices of a dim of dst that come from src. */
 struct npu_pad_range {

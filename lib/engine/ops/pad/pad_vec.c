@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "move.h"
+#include "engine/kernels/move.h"
 #include "pad.h"
 
 /* The part of @range within the @count indices from @first on, counted from there. */

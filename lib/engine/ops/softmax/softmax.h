@@ -10,7 +10,7 @@
 #ifndef NPU_ENGINE_SOFTMAX_H
 #define NPU_ENGINE_SOFTMAX_H
 
-#include "move_tiling.h"
+#include "engine/kernels/move_tiling.h"
 
 /* The least width of a tile that does not hold whole rows. */
 #define NPU_SOFTMAX_SEGMENT	256

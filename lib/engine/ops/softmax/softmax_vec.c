@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "func_exp.h"
-#include "move.h"
+#include "engine/kernels/func_exp.h"
+#include "engine/kernels/move.h"
 #include "softmax.h"
 
 #define MINUS_INFINITY	(-__builtin_inff())

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "op.h"
+#include "engine/core/op.h"
 
 static int timestamp_check(struct npu_check *check, const void *command)
 {

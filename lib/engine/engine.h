@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The engine's interface, and the only one of its headers that libnpu, the driver and the
+ * vhost-user device may include. It has two parts: the validator, which checks a command buffer
+ * once, and the scheduler, which runs the jobs on threads that the includer provides.
+ */
+#ifndef NPU_ENGINE_ENGINE_H
+#define NPU_ENGINE_ENGINE_H
+
+#include "engine/core/program.h"
+#include "engine/sched/scheduler.h"
+
+#endif
