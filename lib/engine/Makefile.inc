@@ -27,7 +27,8 @@ engine_vec_sources += lib/engine/ops/elementwise/elementwise_vec.c
 
 engine_sources += lib/engine/ops/fill/fill.c lib/engine/ops/fill/fill.h
 
-engine_sources += lib/engine/ops/matmul/matmul.c lib/engine/ops/matmul/matmul.h
+engine_sources += lib/engine/ops/matmul/matmul.c lib/engine/ops/matmul/matmul.h \
+	lib/engine/ops/matmul/matmul_plan.c
 engine_vec_sources += lib/engine/ops/matmul/matmul_dot_vec.c \
 	lib/engine/ops/matmul/matmul_pack_vec.c lib/engine/ops/matmul/matmul_tile_vec.c \
 	lib/engine/ops/matmul/matmul_unit.h lib/engine/ops/matmul/matmul_vec.c

@@ -82,6 +82,10 @@ NPU_INLINE u64 npu_matmul_round(const struct npu_matmul_plan *mm, u64 phase, u64
 	return npu_min(mm->round_units, mm->nr_units - *first);
 }
 
+/* These take a command that has passed its checks. */
+u32 npu_matmul_scratch_size(const struct npu_cmd_matmul *cmd);
+void npu_matmul_make_plan(struct npu_plan *plan);
+u64 npu_matmul_count_tasks(const struct npu_plan *plan, u64 phase);
 NPU_TASK_DECLARE(npu_matmul_task);
 
 #endif
