@@ -7,8 +7,9 @@
 
 #define LINE 64
 
+/* GCC 14.2 for arm64 crashes if the last two attributes are in the other order. */
 #define UNALIGNED(type, bytes) \
-	type __attribute__((__vector_size__(bytes), __aligned__(1), __may_alias__))
+	type __attribute__((__vector_size__(bytes), __may_alias__, __aligned__(1)))
 
 typedef UNALIGNED(u32, 16) v4x32;
 typedef UNALIGNED(u32, 32) v8x32;
