@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 AC_PREREQ([2.69])
-AC_INIT([libnpu], [0.1.0])
+AC_INIT([libnpu], [0.2.0])
 AC_CONFIG_SRCDIR([lib/npu/include/npu.h])
 AC_CONFIG_AUX_DIR([.build-aux])
 AC_CONFIG_MACRO_DIRS([.build-aux])
