@@ -6,25 +6,53 @@ dist_man_MANS += lib/npu/libnpu.3
 EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in
 CLEANFILES += lib/npu/libnpu.pc
 
-lib_npu_libnpu_la_SOURCES = lib/npu/core/backing.c lib/npu/core/backing.h \
-	lib/npu/core/base.c lib/npu/core/base.h lib/npu/core/buffer.c lib/npu/core/device.c \
-	lib/npu/core/device.h lib/npu/core/dtype.c lib/npu/core/fault.c lib/npu/core/fault.h \
-	lib/npu/core/tensor.c lib/npu/core/tensor.h lib/npu/core/transport.h
+lib_npu_libnpu_la_SOURCES = \
+	lib/npu/core/array.c lib/npu/core/array.h \
+	lib/npu/core/buffer.c lib/npu/core/buffer.h \
+	lib/npu/core/cancel.h \
+	lib/npu/core/counter.h \
+	lib/npu/core/device.c lib/npu/core/device.h \
+	lib/npu/core/dtype.c \
+	lib/npu/core/error.c lib/npu/core/error.h \
+	lib/npu/core/fault.c lib/npu/core/fault.h \
+	lib/npu/core/number.h \
+	lib/npu/core/tensor.c lib/npu/core/tensor.h \
+	lib/npu/core/trace_file.c lib/npu/core/trace_file.h \
+	lib/npu/core/transport.h \
+	lib/npu/core/user_struct.c lib/npu/core/user_struct.h
 
-lib_npu_libnpu_la_SOURCES += lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
-	lib/npu/cmdbuf/commit.c lib/npu/cmdbuf/record.c lib/npu/cmdbuf/record.h \
-	lib/npu/cmdbuf/symbol.c lib/npu/cmdbuf/workspace.c
+lib_npu_libnpu_la_SOURCES += \
+	lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
+	lib/npu/cmdbuf/commit.c \
+	lib/npu/cmdbuf/record.c lib/npu/cmdbuf/record.h \
+	lib/npu/cmdbuf/symbol.c \
+	lib/npu/cmdbuf/trace_stamps.c lib/npu/cmdbuf/trace_stamps.h \
+	lib/npu/cmdbuf/workspace.c
 
-lib_npu_libnpu_la_SOURCES += lib/npu/ops/math.c lib/npu/ops/move.c lib/npu/ops/norm.c \
+lib_npu_libnpu_la_SOURCES += \
+	lib/npu/ops/math.c \
+	lib/npu/ops/move.c \
+	lib/npu/ops/norm.c \
 	lib/npu/ops/pad.c
 
-lib_npu_libnpu_la_SOURCES += lib/npu/stream/bind.c lib/npu/stream/event.c \
-	lib/npu/stream/pending.c lib/npu/stream/staging.c lib/npu/stream/stream.c \
-	lib/npu/stream/stream.h lib/npu/stream/submit.c lib/npu/stream/trace.c \
-	lib/npu/stream/trace.h lib/npu/stream/transfer.c
+lib_npu_libnpu_la_SOURCES += \
+	lib/npu/stream/bind.c lib/npu/stream/bind.h \
+	lib/npu/stream/event.c \
+	lib/npu/stream/pending.c lib/npu/stream/pending.h \
+	lib/npu/stream/progress.c lib/npu/stream/progress.h \
+	lib/npu/stream/staging.c lib/npu/stream/staging.h \
+	lib/npu/stream/stream.c lib/npu/stream/stream.h \
+	lib/npu/stream/submit.c lib/npu/stream/submit.h \
+	lib/npu/stream/trace_job.c lib/npu/stream/trace_job.h \
+	lib/npu/stream/transfer.c \
+	lib/npu/stream/wait.c lib/npu/stream/wait.h
 
-lib_npu_libnpu_la_SOURCES += lib/npu/transport/embedded.c lib/npu/transport/node.c \
-	lib/npu/transport/node.h lib/npu/transport/node_queue.c
+lib_npu_libnpu_la_SOURCES += \
+	lib/npu/transport/backing.c lib/npu/transport/backing.h \
+	lib/npu/transport/embedded.c lib/npu/transport/embedded.h \
+	lib/npu/transport/node.c lib/npu/transport/node.h \
+	lib/npu/transport/node_queue.c \
+	lib/npu/transport/open.c
 
 lib_npu_libnpu_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib/npu/include
 lib_npu_libnpu_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing -fno-semantic-interposition \

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "cmdbuf.h"
-#include "npu/stream/trace.h"
+#include "trace_stamps.h"
 
 #define FIRST_ROOM	2048
 #define MAX_SPARE	(1U << 20)
@@ -127,7 +127,7 @@ static int hand_over(const char *call, struct npu_cmdbuf *cmdbuf)
 
 	/* Jobs in flight may be all that keeps released command buffers counted. */
 	if (ret == -ENOSPC) {
-		npu_device_drain(device);
+		device->drain(device);
 		ret = device->transport->cmdbuf_create(cmdbuf, reason, sizeof(reason));
 	}
 	if (ret == -ENOSPC)

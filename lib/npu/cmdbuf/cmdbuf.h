@@ -3,7 +3,7 @@
 #ifndef NPU_LIB_CMDBUF_H
 #define NPU_LIB_CMDBUF_H
 
-#include "npu/core/device.h"
+#include "npu/core/buffer.h"
 #include "npu/core/tensor.h"
 
 enum {
@@ -124,11 +124,5 @@ bool npu_pair_collides(const struct npu_pair *pair, const u8 *commands, u64 out_
 
 /* Place the virtual tensors, patch their uses, and size the workspace's slot. */
 bool npu_workspace_place(struct npu_cmdbuf *cmdbuf);
-
-/*
- * Check a job, whose command buffer is fit to run, and fill in one binding for each slot. The
- * workspace's stays empty if the job brings none.
- */
-int npu_job_bind(const char *call, const struct npu_job *job, struct npu_slot_binding *bindings);
 
 #endif

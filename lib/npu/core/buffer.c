@@ -2,7 +2,7 @@
 
 #include <search.h>
 
-#include "device.h"
+#include "buffer.h"
 #include "fault.h"
 
 /* Buffers are equal if they overlap, so a one-byte key finds the buffer around it. */
@@ -58,7 +58,7 @@ static void reclaim(struct npu_device *device, bool unseen)
 
 	device->transport->memory_used(device, &used);
 	if (device->nr_retired || unseen)
-		npu_device_drain(device);
+		device->drain(device);
 }
 
 static int fail_count(const char *call, const struct npu_device *device)
@@ -96,7 +96,7 @@ static int create_buffer(const char *call, struct npu_device *device, u64 size, 
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
 	if (ret == -ENOSPC || (ret == -ENOMEM && buffer && !stage_fault)) {
-		reclaim(device, ret == -ENOMEM && device->transport == &npu_node_transport);
+		reclaim(device, ret == -ENOMEM && device->transport->driver_holds_buffers);
 		ret = device->transport->buffer_create(buffer, stage_fault);
 	}
 	if (!ret) {

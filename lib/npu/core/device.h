@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Devices and buffers.
+ * A handle of a device. transport/open.c opens it, and every other object holds a reference to it.
  *
  * The order of the locks: a stream's submit_lock, then the device's reset_lock, pending_lock and
  * lock. A transport is never called under the last.
@@ -8,13 +8,23 @@
 #ifndef NPU_LIB_DEVICE_H
 #define NPU_LIB_DEVICE_H
 
+#include <pthread.h>
 #include <sys/queue.h>
 
+#include "array.h"
+#include "cancel.h"
+#include "counter.h"
 #include "transport.h"
 
 struct npu_device {
 	const struct npu_transport *transport;
 	void *priv;
+	/*
+	 * Work that the higher layers do for the lower ones. drain() waits for all the jobs that were
+	 * submitted so far, whatever their results. close() runs when the last reference is released.
+	 */
+	void (*drain)(struct npu_device *device);
+	void (*close)(struct npu_device *device);
 	/* The caller's, and one for each other object. */
 	atomic_uint refs;
 	u32 fork_count;
@@ -56,6 +66,10 @@ struct npu_device {
 	LIST_ENTRY(npu_device) trace_link;
 };
 
+/* A device with one reference and no transport yet, or NULL. npu_device_free() undoes this. */
+struct npu_device *npu_device_alloc(void);
+void npu_device_free(struct npu_device *device);
+
 /* Was it opened by a process that this one was forked from? */
 bool npu_device_inherited(const struct npu_device *device);
 
@@ -72,38 +86,5 @@ int npu_device_check(const char *call, const char *name, struct npu_device *devi
 int npu_device_fail(struct npu_device *device, const char *call, int error);
 
 void npu_device_put(struct npu_device *device);
-
-/* Wait for all that was submitted so far, whatever its result. */
-void npu_device_drain(struct npu_device *device);
-
-struct npu_buffer {
-	struct npu_device *device;
-	atomic_uint refs;
-	u64 size;
-	/* What it counts towards the memory limit. */
-	u64 charged;
-	bool shareable;
-	bool retired;
-
-	/* From the transport. */
-	void *data;
-	bool read_only;
-	/* Equal for buffers that are the same memory. */
-	u64 identity;
-	size_t mapped;
-	int fd;
-};
-
-/* A buffer of the library's own, which npu_buffer_find() and the staged faults do not see. */
-int npu_buffer_create_internal(const char *call, struct npu_device *device, u64 size, bool charge,
-			       struct npu_buffer **buffer);
-void npu_buffer_put(struct npu_buffer *buffer);
-
-/* Drop the owner's reference; @buffer may be NULL. */
-void npu_buffer_retire(struct npu_buffer *buffer);
-
-/* Check that @buffer is the device's, holds @size bytes at @offset and, if need be, is writable. */
-int npu_buffer_check(const char *call, const char *name, const struct npu_buffer *buffer,
-		     const struct npu_device *device, u64 offset, u64 size, bool written);
 
 #endif

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "fault.h"
+#include "number.h"
 
 /* Beside &enum npu_cmd_fault, which are those of jobs. */
 #define FAULT_NOMEM 0x100

@@ -3,7 +3,7 @@
 #ifndef NPU_LIB_TENSOR_H
 #define NPU_LIB_TENSOR_H
 
-#include "base.h"
+#include "user_struct.h"
 
 u32 npu_float_bits(float value);
 

@@ -3,7 +3,7 @@
 #ifndef NPU_LIB_TRANSPORT_H
 #define NPU_LIB_TRANSPORT_H
 
-#include "base.h"
+#include "error.h"
 
 /* The memory of one slot, for one job: a buffer, inline bytes, or nothing. */
 struct npu_slot_binding {
@@ -38,6 +38,9 @@ struct npu_queue_state {
 
 /* Each gives 0 or a negative errno. Only open() sets the thread's message. */
 struct npu_transport {
+	/* Jobs hold a released buffer inside the driver, where this library cannot count it. */
+	bool driver_holds_buffers;
+
 	/* Fill in the device's info and priv. */
 	int (*open)(struct npu_device *device, u32 threads);
 	void (*close)(struct npu_device *device);
@@ -63,11 +66,5 @@ struct npu_transport {
 	int (*queue_abort)(struct npu_stream *stream);
 	int (*queue_reset)(struct npu_stream *stream);
 };
-
-extern const struct npu_transport npu_embedded_transport;
-extern const struct npu_transport npu_node_transport;
-
-/* Copy the path of npu node @index. If there is none, returns false and takes their number off. */
-bool npu_node_find(u32 *index, char *path, size_t path_size);
 
 #endif

@@ -120,7 +120,7 @@ int npu_pad_rows_tiling(const struct npu_tensor *src, uint64_t valid_width, uint
 				"%s: valid_width is %llu of %llu, but aligned rows need spare columns, less than 32 bytes of them",
 				call, (u64)valid_width, width);
 	rows.valid_width = valid_width;
-	return npu_struct_write(call, "tiling", tiling, &rows, sizeof(rows));
+	return npu_struct_write(call, "tiling", tiling, &rows);
 }
 
 /* Check left and right, and take the spare columns off the valid width. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "npu/cmdbuf/cmdbuf.h"
+#include "bind.h"
 
 static const struct npu_symbol *symbol_of(const struct npu_cmdbuf *cmdbuf, u32 slot)
 {
@@ -84,7 +84,8 @@ static int bind_ids(const char *call, const struct npu_job *job, struct npu_slot
 	u32 stride = job->binding_stride;
 
 	for (u32 i = 0; i < job->nr_bindings; i++) {
-		int ret = npu_struct_check(call, "bindings", user, sizeof(*user));
+		struct npu_binding binding;
+		int ret = npu_struct_read(call, "bindings", user, &binding);
 
 		if (ret)
 			return ret;
@@ -93,7 +94,7 @@ static int bind_ids(const char *call, const struct npu_job *job, struct npu_slot
 			return npu_fail(-EINVAL,
 					"%s: binding_stride is %u, which does not fit a binding of %u bytes",
 					call, stride, user->size);
-		ret = bind_one(call, job->cmdbuf, user, bindings);
+		ret = bind_one(call, job->cmdbuf, &binding, bindings);
 		if (ret)
 			return ret;
 		user = (const void *)((const u8 *)user + stride);

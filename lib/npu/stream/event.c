@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 
-#include "stream.h"
+#include "pending.h"
+#include "staging.h"
+#include "submit.h"
+#include "wait.h"
 
 /* One record of an event. A wait that has begun keeps its record, even if the event moves on. */
 struct mark {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Results that jobs write to staging memory, and that a wait then brings to the host. */
 
-#include "stream.h"
+#include "pending.h"
 
 void npu_pending_add(struct npu_stream *stream, struct npu_pending *pending,
 		     const struct npu_slot_binding *staged)

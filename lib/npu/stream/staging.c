@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The bounded memory through which bytes pass between the host and a stream's jobs. */
 
-#include "stream.h"
+#include "pending.h"
+#include "staging.h"
 
 #define FIRST_BLOCK	(16ULL << 10)
 #define STAGING_ALIGN	64

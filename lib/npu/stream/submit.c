@@ -2,10 +2,27 @@
 /* Putting jobs on a stream. */
 
 #include <stdio.h>
+#include <sys/eventfd.h>
 
+#include "bind.h"
 #include "npu/core/fault.h"
-#include "stream.h"
-#include "trace.h"
+#include "pending.h"
+#include "submit.h"
+#include "trace_job.h"
+
+void npu_stream_begin_submit(struct npu_stream *stream)
+{
+	pthread_mutex_lock(&stream->submit_lock);
+	stream->clears_at_begin = stream->nr_clears;
+}
+
+void npu_stream_end_submit(struct npu_stream *stream)
+{
+	/* A job can end, and a poller swallow its signal, before the job is on our books. */
+	if (stream->nr_clears != stream->clears_at_begin)
+		eventfd_write(stream->eventfd, 1);
+	pthread_mutex_unlock(&stream->submit_lock);
+}
 
 int npu_stream_make_room(const char *call, struct npu_stream *stream, u32 count)
 {
@@ -74,16 +91,17 @@ int npu_stream_push(const char *call, struct npu_stream *stream, struct npu_requ
 	return ret;
 }
 
-static int check_job(const char *call, const struct npu_stream *stream, const struct npu_job *job,
-		     u32 stride)
+/* Read the caller's job into *@job, and check all but its bindings. */
+static int read_job(const char *call, const struct npu_stream *stream, const struct npu_job *user,
+		    u32 stride, struct npu_job *job)
 {
-	int ret = npu_struct_check(call, "job", job, sizeof(*job));
+	int ret = npu_struct_read(call, "job", user, job);
 
 	if (ret)
 		return ret;
-	if (stride < job->size || stride % _Alignof(struct npu_job))
+	if (stride < user->size || stride % _Alignof(struct npu_job))
 		return npu_fail(-EINVAL, "%s: stride is %u, which does not fit a job of %u bytes",
-				call, stride, job->size);
+				call, stride, user->size);
 	if (job->flags)
 		return npu_fail_flags(call, job->flags);
 	ret = npu_device_check_handle(call, "cmdbuf", NPU_DEVICE_OF(job->cmdbuf));
@@ -96,20 +114,21 @@ static int check_job(const char *call, const struct npu_stream *stream, const st
 	return 0;
 }
 
-static int add_request(const char *call, struct npu_stream *stream, const struct npu_job *job,
+static int add_request(const char *call, struct npu_stream *stream, const struct npu_job *user,
 		       u32 stride)
 {
-	int ret = check_job(call, stream, job, stride);
+	struct npu_job job;
+	int ret = read_job(call, stream, user, stride, &job);
 
 	if (ret)
 		return ret;
 	if (!npu_array_reserve(&stream->requests, 1) ||
-	    !npu_array_reserve(&stream->bindings, job->cmdbuf->slots.count))
+	    !npu_array_reserve(&stream->bindings, job.cmdbuf->slots.count))
 		return npu_fail_memory(call);
-	ret = npu_job_bind(call, job, stream->bindings.items + stream->bindings.count);
-	stream->bindings.count += job->cmdbuf->slots.count;
+	ret = npu_job_bind(call, &job, stream->bindings.items + stream->bindings.count);
+	stream->bindings.count += job.cmdbuf->slots.count;
 	stream->requests.items[stream->requests.count++] =
-		(struct npu_request){ .cmdbuf = job->cmdbuf };
+		(struct npu_request){ .cmdbuf = job.cmdbuf };
 	return ret;
 }
 

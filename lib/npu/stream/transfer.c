@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Stream-ordered copies between host memory and buffers, piece by piece through staging. */
 
-#include "stream.h"
+#include "bind.h"
+#include "pending.h"
+#include "staging.h"
+#include "submit.h"
 
 struct transfer {
 	const char *call;

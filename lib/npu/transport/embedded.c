@@ -5,8 +5,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "npu/core/backing.h"
+#include "backing.h"
+#include "embedded.h"
 #include "npu/stream/stream.h"
+#include "pool/pool.h"
 
 struct job {
 	struct npu_sched_job sched;

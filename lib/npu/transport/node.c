@@ -9,9 +9,10 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "npu/core/backing.h"
+#include "backing.h"
 #include "node.h"
-#include "npu/stream/trace.h"
+#include "npu/cmdbuf/trace_stamps.h"
+#include "pool/pool.h"
 
 /* PRIME gives the same handle for the same memory, and one close ends it for all. */
 struct shared_handle {
@@ -291,6 +292,7 @@ static void node_cmdbuf_destroy(struct npu_cmdbuf *cmdbuf)
 }
 
 const struct npu_transport npu_node_transport = {
+	.driver_holds_buffers = true,
 	.open = node_open,
 	.close = node_close,
 	.memory_used = node_memory_used,

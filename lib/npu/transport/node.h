@@ -14,6 +14,14 @@ struct npu_node {
 	void *shared;
 };
 
+extern const struct npu_transport npu_node_transport;
+
+/*
+ * Copy the path of npu node number *@index. If there is no such node, return false and subtract the
+ * number of nodes from *@index.
+ */
+bool npu_node_find(u32 *index, char *path, size_t path_size);
+
 /* Gives 0 or a negative errno, and is not disturbed by signals. */
 int npu_node_ioctl(const struct npu_device *device, u32 request, void *arg);
 

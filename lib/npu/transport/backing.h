@@ -3,7 +3,7 @@
 #ifndef NPU_LIB_BACKING_H
 #define NPU_LIB_BACKING_H
 
-#include "device.h"
+#include "npu/core/buffer.h"
 
 /* Zeroed memory of this process; in a sealed memfd if the buffer is shareable. */
 int npu_backing_create(struct npu_buffer *buffer);

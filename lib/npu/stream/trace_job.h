@@ -1,22 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* NPU_TRACE: a timeline in the Trace Event Format. Each hook does nothing without one. */
-#ifndef NPU_LIB_TRACE_H
-#define NPU_LIB_TRACE_H
+/* The hooks that put devices, streams and jobs into NPU_TRACE. Without a trace they do nothing. */
+#ifndef NPU_LIB_TRACE_JOB_H
+#define NPU_LIB_TRACE_JOB_H
 
-#include "stream.h"
+#include "pending.h"
 
 int npu_trace_add_device(struct npu_device *device);
 void npu_trace_remove_device(struct npu_device *device);
 void npu_trace_add_stream(const struct npu_stream *stream);
-
-/* Put timestamps around the commands of the program; false if memory has run out. */
-bool npu_trace_add_stamps(struct npu_cmdbuf *cmdbuf);
-
-/* The recorded command that an index into such a program belongs to. */
-static inline u32 npu_trace_command_index(u32 index)
-{
-	return index ? (index - 1) / 2 : 0;
-}
 
 /* Bind room for a job's timestamps. *pending is for npu_trace_add_job(), or else for free(). */
 int npu_trace_prepare_job(const char *call, struct npu_stream *stream, struct npu_request *request,

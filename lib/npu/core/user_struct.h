@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The public structs, as programs that were built against another release pass them.
+ *
+ * Each struct starts with its size and grows only at its end, and zero in a new field means the old
+ * behaviour. A call therefore never reads the caller's struct in place. It copies the struct into
+ * one of today's size, in which the fields that an older caller does not have are zero. A newer
+ * caller's struct is accepted if all the fields that this release does not know are zero.
+ */
+#ifndef NPU_LIB_USER_STRUCT_H
+#define NPU_LIB_USER_STRUCT_H
+
+#include <stddef.h>
+
+#include "error.h"
+
+#define NPU_ENDED_WITH(name, field) \
+	struct name * : offsetof(struct name, field) + sizeof(((struct name *)0)->field)
+
+/*
+ * The size that a struct had when it was first published, given by what was then its last field.
+ * Add a line for each new struct, and never change one.
+ */
+#define npu_struct_first_size(ours) _Generic((ours), \
+	NPU_ENDED_WITH(npu_binding, buffer), \
+	NPU_ENDED_WITH(npu_device_info, max_work), \
+	NPU_ENDED_WITH(npu_device_options, deadline_ms), \
+	NPU_ENDED_WITH(npu_elementwise, beta), \
+	NPU_ENDED_WITH(npu_job, workspace), \
+	NPU_ENDED_WITH(npu_matmul, beta), \
+	NPU_ENDED_WITH(npu_norm, factor_tensor), \
+	NPU_ENDED_WITH(npu_norm_backward, epsilon_tensor), \
+	NPU_ENDED_WITH(npu_pad, dst), \
+	NPU_ENDED_WITH(npu_pad_rows, tmp), \
+	NPU_ENDED_WITH(npu_pad_tiling, tmp_size), \
+	NPU_ENDED_WITH(npu_softmax, scale), \
+	NPU_ENDED_WITH(npu_tensor, buffer))
+
+/* Fill all of *@ours from the caller's struct @user, which a message calls @name. */
+#define npu_struct_read(call, name, user, ours) \
+	npu_struct_read_sized(call, name, user, ours, npu_struct_first_size(ours), sizeof(*(ours)))
+
+/* Fill the caller's struct @user from *@ours. Its size field stays, and says how far to write. */
+#define npu_struct_write(call, name, user, ours) \
+	npu_struct_write_sized(call, name, user, ours, npu_struct_first_size(ours), sizeof(*(ours)))
+
+/* The same for a struct that had @first bytes when it was published, and has @known now. */
+int npu_struct_read_sized(const char *call, const char *name, const void *user, void *ours,
+			  size_t first, size_t known);
+int npu_struct_write_sized(const char *call, const char *name, void *user, const void *ours,
+			   size_t first, size_t known);
+
+/* Check that the caller's struct has from @first bytes, and sets none beyond the @known ones. */
+int npu_struct_check_sized(const char *call, const char *name, const void *user, size_t first,
+			   size_t known);
+
+/* Check a struct that is read in place, and so must not have grown. */
+#define npu_struct_check(call, name, user, known) \
+	npu_struct_check_sized(call, name, user, known, known)
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The caller's waits, for a point of a stream or for a whole device. */
+#ifndef NPU_LIB_WAIT_H
+#define NPU_LIB_WAIT_H
+
+#include "progress.h"
+
+/* The caller's wait: it settles what is pending, and reports a failure. */
+int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_ns);
+
+/* Wait for all that was submitted so far, whatever its result. */
+void npu_device_drain(struct npu_device *device);
+
+#endif
