@@ -1,15 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_cmdbuf.c \
-	driver/npu_compat.h driver/npu_device.c driver/npu_dispatch.c driver/npu_drv.c \
-	driver/npu_drv.h driver/npu_dump.c driver/npu_fence.c driver/npu_file.c driver/npu_job.c \
-	driver/cpu/npu_cpu.c driver/npu_mem.c driver/npu_queue.c driver/npu_submit.c \
-	driver/npu_trace.h driver/npu_uring.c driver/probes/uring_done.c \
-	driver/probes/uring_tw_req.c
+driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_bo.h \
+	driver/npu_cmdbuf.c driver/npu_cmdbuf.h driver/npu_compat.h driver/npu_device.c \
+	driver/npu_device.h driver/npu_dispatch.c driver/npu_dispatch.h driver/npu_drv.c \
+	driver/npu_drv.h driver/npu_dump.c driver/npu_dump.h driver/npu_fence.c \
+	driver/npu_fence.h driver/npu_file.c driver/npu_file.h driver/npu_job.c driver/npu_job.h \
+	driver/npu_mem.c driver/npu_mem.h driver/npu_params.c driver/npu_params.h \
+	driver/npu_queue.c driver/npu_queue.h driver/npu_submit.c driver/npu_submit.h \
+	driver/npu_trace.h driver/npu_uring.c driver/npu_uring.h driver/npu_workqueue.c \
+	driver/npu_workqueue.h driver/probes/uring_done.c driver/probes/uring_tw_req.c
 
-# The virtio back end
-driver_sources += driver/virtio/npu_virtio.c driver/virtio/npu_virtio_job.c \
-	driver/virtio/npu_virtio_link.c driver/virtio/npu_virtio_object.c \
-	driver/virtio/npu_virtio_priv.h
+# The back ends
+driver_sources += driver/cpu/npu_cpu.c driver/virtio/npu_virtio.c \
+	driver/virtio/npu_virtio_call.c driver/virtio/npu_virtio_event.c \
+	driver/virtio/npu_virtio_job.c driver/virtio/npu_virtio_link.c \
+	driver/virtio/npu_virtio_object.c driver/virtio/npu_virtio_outbox.c \
+	driver/virtio/npu_virtio_priv.h driver/virtio/npu_virtio_watchdog.c
 
 # The module's sources install in their own layout, for DKMS and for npu-vm.
 modulesrcdir = $(prefix)/src/npu-$(VERSION)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * All that a back end sees of the driver. The front end owns handles, validation, waits and fences;
- * a back end runs each queue's jobs in order. Errors are negative errnos throughout.
+ * All that a back end sees of the driver. The driver's core owns handles, validation, waits and
+ * fences; a back end runs each queue's jobs in order. Errors are negative errnos throughout.
  */
 #ifndef NPU_BACKEND_H
 #define NPU_BACKEND_H
@@ -16,7 +16,7 @@ struct device;
 struct dma_buf_attachment;
 struct drm_gem_object;
 struct npu_backend;
-struct npu_device;
+struct npu_drm_device;
 struct page;
 struct sg_table;
 
@@ -36,7 +36,7 @@ struct npu_mem {
 	unsigned long nr_pages;
 	bool writable;
 
-	/* The front end's. */
+	/* Private to the core. */
 	struct kref ref;
 	struct dma_buf_attachment *attach;
 	struct sg_table *sgt;
@@ -67,7 +67,7 @@ struct npu_backend_binding {
 	u64 offset;
 	u32 inline_size;
 
-	/* The front end's. */
+	/* Private to the core. */
 	struct drm_gem_object *obj;
 };
 
@@ -137,7 +137,7 @@ struct npu_backend {
 	struct device *dev;
 	/* What dma-bufs are attached to. It must reach all memory without bouncing. */
 	struct device *dma_dev;
-	/* As in &struct drm_npu_query. The front end lowers @memory to its own limit. */
+	/* As in &struct drm_npu_query. The core lowers @memory to its own limit. */
 	u32 id;
 	u32 isa;
 	u32 threads;
@@ -145,8 +145,8 @@ struct npu_backend {
 	u64 opcodes;
 	u64 memory;
 
-	/* The front end's. */
-	struct npu_device *ndev;
+	/* Private to the core. */
+	struct npu_drm_device *ndev;
 };
 
 /* Create the node. Ops may be called before this returns. After a failure, none is. */
@@ -184,8 +184,8 @@ void npu_backend_job_progress(struct npu_backend_job *job, u64 busy_ns);
  */
 void npu_backend_job_done(struct npu_backend_job *job, int result, u32 command, u64 busy_ns);
 
-int npu_kernel_init(void);
-void npu_kernel_exit(void);
+int npu_cpu_init(void);
+void npu_cpu_exit(void);
 int npu_virtio_init(void);
 void npu_virtio_exit(void);
 

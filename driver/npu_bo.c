@@ -5,11 +5,13 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_prime.h>
 
-#include "npu_drv.h"
+#include "npu_bo.h"
+#include "npu_device.h"
+#include "npu_file.h"
+#include "npu_mem.h"
 
 /* A fault is dear under emulation, so each maps this many pages. */
 #define NPU_BO_FAULT_PAGES 64UL
@@ -21,7 +23,7 @@ bool npu_bo_writable(const struct npu_bo *bo)
 
 static void npu_bo_free(struct drm_gem_object *obj)
 {
-	struct npu_device *ndev = to_npu_device(obj->dev);
+	struct npu_drm_device *ndev = to_npu_device(obj->dev);
 	struct npu_bo *bo = to_npu_bo(obj);
 
 	drm_gem_object_release(obj);
@@ -111,7 +113,7 @@ static const struct drm_gem_object_funcs npu_bo_funcs = {
 };
 
 /* A view of @parent, or else the owner of @mem, which then takes the caller's reference. */
-static struct npu_bo *npu_bo_create(struct npu_device *ndev, struct npu_mem *mem,
+static struct npu_bo *npu_bo_create(struct npu_drm_device *ndev, struct npu_mem *mem,
 				    struct npu_bo *parent)
 {
 	struct npu_bo *bo = kzalloc(sizeof(*bo), GFP_KERNEL_ACCOUNT);
@@ -142,7 +144,7 @@ static struct npu_bo *npu_bo_create(struct npu_device *ndev, struct npu_mem *mem
 
 int npu_bo_create_ioctl(struct npu_file *nfile, struct drm_npu_bo_create *args)
 {
-	struct npu_device *ndev = nfile->ndev;
+	struct npu_drm_device *ndev = nfile->ndev;
 	u64 size = round_up(args->size, (u64)PAGE_SIZE);
 	struct npu_mem *mem;
 	struct npu_bo *bo;
@@ -192,7 +194,7 @@ int npu_bo_info_ioctl(struct npu_file *nfile, struct drm_npu_bo_info *args)
 
 struct drm_gem_object *npu_bo_import(struct drm_device *drm, struct dma_buf *dmabuf)
 {
-	struct npu_device *ndev = to_npu_device(drm);
+	struct npu_drm_device *ndev = to_npu_device(drm);
 	struct drm_gem_object *obj;
 	struct npu_mem *mem;
 	struct npu_bo *bo;

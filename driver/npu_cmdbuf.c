@@ -4,9 +4,9 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include <drm/drm_drv.h>
-
-#include "npu_drv.h"
+#include "npu_cmdbuf.h"
+#include "npu_device.h"
+#include "npu_file.h"
 
 static int npu_cmdbuf_charge(struct npu_file *nfile, u32 size)
 {
@@ -18,7 +18,7 @@ static int npu_cmdbuf_charge(struct npu_file *nfile, u32 size)
 	return -ENOSPC;
 }
 
-static void npu_cmdbuf_free(struct npu_cmdbuf *cmdbuf)
+static void npu_cmdbuf_free(struct npu_drm_cmdbuf *cmdbuf)
 {
 	struct npu_file *nfile = cmdbuf->nfile;
 
@@ -31,21 +31,21 @@ static void npu_cmdbuf_free(struct npu_cmdbuf *cmdbuf)
 
 static void npu_cmdbuf_release(struct kref *ref)
 {
-	struct npu_cmdbuf *cmdbuf = container_of(ref, struct npu_cmdbuf, ref);
+	struct npu_drm_cmdbuf *cmdbuf = container_of(ref, struct npu_drm_cmdbuf, ref);
 	struct npu_backend *be = cmdbuf->nfile->ndev->be;
 
 	be->ops->cmdbuf_destroy(be, &cmdbuf->base);
 	npu_cmdbuf_free(cmdbuf);
 }
 
-void npu_cmdbuf_put(struct npu_cmdbuf *cmdbuf)
+void npu_cmdbuf_put(struct npu_drm_cmdbuf *cmdbuf)
 {
 	kref_put(&cmdbuf->ref, npu_cmdbuf_release);
 }
 
-struct npu_cmdbuf *npu_cmdbuf_find(struct npu_file *nfile, u32 id)
+struct npu_drm_cmdbuf *npu_cmdbuf_find(struct npu_file *nfile, u32 id)
 {
-	struct npu_cmdbuf *cmdbuf;
+	struct npu_drm_cmdbuf *cmdbuf;
 
 	xa_lock(&nfile->cmdbufs);
 	cmdbuf = xa_load(&nfile->cmdbufs, id);
@@ -69,7 +69,7 @@ static int npu_cmdbuf_validate(struct npu_program *program, struct drm_npu_cmdbu
 	return ret;
 }
 
-static int npu_cmdbuf_load(struct npu_cmdbuf *cmdbuf, struct drm_npu_cmdbuf_create *args)
+static int npu_cmdbuf_load(struct npu_drm_cmdbuf *cmdbuf, struct drm_npu_cmdbuf_create *args)
 {
 	void *commands = kvmalloc(args->size, NPU_GFP);
 	int ret;
@@ -86,7 +86,7 @@ static int npu_cmdbuf_load(struct npu_cmdbuf *cmdbuf, struct drm_npu_cmdbuf_crea
 int npu_cmdbuf_create_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_create *args)
 {
 	struct npu_program program = { .size = args->size, .nr_slots = args->nr_slots };
-	struct npu_cmdbuf *cmdbuf;
+	struct npu_drm_cmdbuf *cmdbuf;
 	int ret;
 
 	if (args->flags || args->pad)
@@ -124,7 +124,7 @@ int npu_cmdbuf_create_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_create
 
 int npu_cmdbuf_destroy_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_destroy *args)
 {
-	struct npu_cmdbuf *cmdbuf;
+	struct npu_drm_cmdbuf *cmdbuf;
 
 	if (args->pad)
 		return -EINVAL;

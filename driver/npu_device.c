@@ -5,10 +5,14 @@
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
-#include <drm/drm_drv.h>
 #include <drm/drm_managed.h>
 
+#include "npu_device.h"
+#include "npu_dispatch.h"
 #include "npu_drv.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_params.h"
 
 static bool npu_try_charge(atomic64_t *used, u64 amount, u64 limit)
 {
@@ -22,7 +26,7 @@ static bool npu_try_charge(atomic64_t *used, u64 amount, u64 limit)
 }
 
 /* Add @amount to @used, within @limit. What only ended jobs hold does not cause a refusal. */
-bool npu_device_charge(struct npu_device *ndev, atomic64_t *used, u64 amount, u64 limit)
+bool npu_device_charge(struct npu_drm_device *ndev, atomic64_t *used, u64 amount, u64 limit)
 {
 	if (npu_try_charge(used, amount, limit))
 		return true;
@@ -32,7 +36,7 @@ bool npu_device_charge(struct npu_device *ndev, atomic64_t *used, u64 amount, u6
 
 int npu_query_ioctl(struct npu_file *nfile, struct drm_npu_query *args)
 {
-	struct npu_device *ndev = nfile->ndev;
+	struct npu_drm_device *ndev = nfile->ndev;
 	const struct npu_backend *be = ndev->be;
 
 	npu_job_reap_flush(ndev);
@@ -63,7 +67,7 @@ int npu_query_ioctl(struct npu_file *nfile, struct drm_npu_query *args)
 /* As when hardware is reset: every open file is lost, and new ones work. */
 static int npu_device_reset(void *data, u64 value)
 {
-	struct npu_device *ndev = data;
+	struct npu_drm_device *ndev = data;
 
 	if (value != 1)
 		return -EINVAL;
@@ -92,10 +96,10 @@ static void npu_device_release(struct drm_device *drm, void *data)
 
 int npu_backend_register(struct npu_backend *be)
 {
-	struct npu_device *ndev;
+	struct npu_drm_device *ndev;
 	int ret;
 
-	ndev = devm_drm_dev_alloc(be->dev, &npu_drm_driver, struct npu_device, drm);
+	ndev = devm_drm_dev_alloc(be->dev, &npu_drm_driver, struct npu_drm_device, drm);
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
 	ret = drmm_add_action(&ndev->drm, npu_device_release, NULL);
@@ -130,20 +134,20 @@ void npu_backend_lost(struct npu_backend *be)
 
 void npu_backend_unregister(struct npu_backend *be)
 {
-	struct npu_device *ndev = be->ndev;
+	struct npu_drm_device *ndev = be->ndev;
 
 	npu_backend_lost(be);
 	drm_dev_unplug(&ndev->drm);
 	npu_job_reap_flush(ndev);
 }
 
-static void npu_device_set_suspended(struct npu_device *ndev, bool suspended)
+static void npu_device_set_suspended(struct npu_drm_device *ndev, bool suspended)
 {
 	guard(mutex)(&ndev->run_lock);
 	ndev->suspended = suspended;
 }
 
-static bool npu_device_drained(struct npu_device *ndev)
+static bool npu_device_drained(struct npu_drm_device *ndev)
 {
 	guard(spinlock_irq)(&ndev->lock);
 	return !ndev->nr_running;
@@ -151,25 +155,25 @@ static bool npu_device_drained(struct npu_device *ndev)
 
 void npu_backend_suspend(struct npu_backend *be)
 {
-	struct npu_device *ndev = be->ndev;
+	struct npu_drm_device *ndev = be->ndev;
 
 	npu_device_set_suspended(ndev, true);
 	if (wait_event_timeout(ndev->drained, npu_device_drained(ndev),
 			       msecs_to_jiffies(npu_timeout_ms)))
 		return;
 
-	/* No user may keep the machine awake. */
+	/* Abort the rest, so that no user can keep the machine awake. */
 	spin_lock_irq(&ndev->lock);
 	npu_dispatch_kick_all(ndev, -ECANCELED);
 	spin_unlock_irq(&ndev->lock);
 	wait_event(ndev->drained, npu_device_drained(ndev));
-	/* The abort's op may still be on its way out. */
+	/* Taking run_lock again waits until queue_abort() has returned. */
 	npu_device_set_suspended(ndev, true);
 }
 
 void npu_backend_resume(struct npu_backend *be)
 {
-	struct npu_device *ndev = be->ndev;
+	struct npu_drm_device *ndev = be->ndev;
 
 	npu_device_set_suspended(ndev, false);
 	spin_lock_irq(&ndev->lock);

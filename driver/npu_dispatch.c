@@ -1,24 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/*
- * The fence signalling path: a job from its acceptance to its end.
+/**
+ * DOC: Dispatch
  *
- * Every job passes through the back end, even one that is known to fail, so that results come in
- * queue order. Only when the device is lost does the front end finish jobs itself.
+ * This file takes a job from its acceptance to its end. All of it is on the fence signalling path,
+ * so nothing here allocates memory or can fail.
+ *
+ * A queue keeps its unfinished jobs in one list, in the order of submission. The back end has the
+ * jobs before queue->next, and the core still holds the others. npu_dispatch() passes queue->next
+ * to the back end as soon as the fences that it waits for have signalled, without waiting for the
+ * jobs before it to end. It runs at each submit, and from the queue's work item after anything that
+ * may unblock the queue: a fence has signalled, the back end has run out of the queue's jobs, a
+ * deadline has passed, or the device has resumed.
+ *
+ * Every job passes through the back end, even one that is known to fail, so that results arrive in
+ * queue order. Such a job carries its error in base.error, and the back end ends it in turn without
+ * running it. The core finishes jobs by itself only when the back end has none and can take none.
+ *
+ * The back end reports the end of a job in any context. npu_job_finish() then records the result,
+ * signals the fence, the CQE, the eventfd and the waiters, and leaves the job for a worker to free.
+ *
+ * npu_drm_device.run_lock serialises the calls into the back end. Code that cannot sleep on it sets
+ * queue->abort and kicks the queue's work item, which carries the abort out.
  */
 
 #include <linux/eventfd.h>
 
-#include <drm/drm_drv.h>
-
-#include "npu_drv.h"
+#include "npu_device.h"
+#include "npu_dispatch.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_queue.h"
 #include "npu_trace.h"
+#include "npu_uring.h"
+#include "npu_workqueue.h"
 
-static struct npu_job *npu_queue_head(struct npu_queue *queue)
+static struct npu_drm_job *npu_queue_head(struct npu_queue *queue)
 {
-	return list_first_entry_or_null(&queue->jobs, struct npu_job, link);
+	return list_first_entry_or_null(&queue->jobs, struct npu_drm_job, link);
 }
 
-static struct npu_job *npu_job_successor(struct npu_job *job)
+static struct npu_drm_job *npu_job_successor(struct npu_drm_job *job)
 {
 	return list_is_last(&job->link, &job->queue->jobs) ? NULL : list_next_entry(job, link);
 }
@@ -35,7 +56,7 @@ static void npu_dispatch_kick(struct npu_queue *queue)
 }
 
 /* Look at every busy queue again. Abort those of lost files, and with @abort the running ones. */
-void npu_dispatch_kick_all(struct npu_device *ndev, int abort)
+void npu_dispatch_kick_all(struct npu_drm_device *ndev, int abort)
 {
 	struct npu_queue *queue;
 
@@ -62,7 +83,7 @@ static void npu_dispatch_lose_file(struct npu_file *nfile)
 	}
 }
 
-static void npu_job_record(struct npu_job *job, int result, u32 command)
+static void npu_job_record(struct npu_drm_job *job, int result, u32 command)
 {
 	struct npu_queue *queue = job->queue;
 	struct npu_file *nfile = queue->nfile;
@@ -81,7 +102,7 @@ static void npu_job_record(struct npu_job *job, int result, u32 command)
 	}
 }
 
-static void npu_job_announce(struct npu_job *job)
+static void npu_job_announce(struct npu_drm_job *job)
 {
 	struct npu_queue *queue = job->queue;
 
@@ -96,10 +117,10 @@ static void npu_job_announce(struct npu_job *job)
 }
 
 /* End the queue's first job. */
-static void npu_job_finish(struct npu_job *job, int result, u32 command)
+static void npu_job_finish(struct npu_drm_job *job, int result, u32 command)
 {
 	struct npu_queue *queue = job->queue;
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 
 	lockdep_assert_held(&ndev->lock);
 	if (job == queue->next)
@@ -121,7 +142,7 @@ static void npu_job_finish(struct npu_job *job, int result, u32 command)
 
 void npu_backend_job_progress(struct npu_backend_job *base, u64 busy_ns)
 {
-	struct npu_job *job = to_npu_job(base);
+	struct npu_drm_job *job = to_npu_job(base);
 
 	if (busy_ns > job->busy_ns) {
 		atomic64_add(busy_ns - job->busy_ns, &job->queue->nfile->busy_ns);
@@ -131,7 +152,7 @@ void npu_backend_job_progress(struct npu_backend_job *base, u64 busy_ns)
 
 void npu_backend_job_done(struct npu_backend_job *base, int result, u32 command, u64 busy_ns)
 {
-	struct npu_job *job = to_npu_job(base);
+	struct npu_drm_job *job = to_npu_job(base);
 	struct npu_queue *queue = job->queue;
 
 	npu_backend_job_progress(base, busy_ns);
@@ -147,11 +168,11 @@ void npu_backend_job_done(struct npu_backend_job *base, int result, u32 command,
 
 static void npu_job_wait_done(struct dma_fence *fence, struct dma_fence_cb *cb)
 {
-	npu_dispatch_kick(container_of(cb, struct npu_job, wait_cb)->queue);
+	npu_dispatch_kick(container_of(cb, struct npu_drm_job, wait_cb)->queue);
 }
 
 /* Return true if there is a fence to wait for; its signal then kicks the queue. */
-static bool npu_job_await(struct npu_job *job)
+static bool npu_job_await(struct npu_drm_job *job)
 {
 	if (job->waiting)
 		dma_fence_remove_callback(job->waits[job->next_wait], &job->wait_cb);
@@ -170,8 +191,8 @@ static bool npu_job_await(struct npu_job *job)
 	return job->waiting;
 }
 
-/* Our own jobs all end. For a foreign fence, only the deadline promises that. */
-static bool npu_job_overdue(struct npu_job *job)
+/* Our own jobs always end. A foreign fence may never signal, so that wait has a deadline. */
+static bool npu_job_overdue(struct npu_drm_job *job)
 {
 	struct npu_queue *queue = job->queue;
 	ktime_t now = ktime_get();
@@ -187,10 +208,10 @@ static bool npu_job_overdue(struct npu_job *job)
 }
 
 /* Take the next job for the back end, if it is ready. */
-static struct npu_job *npu_dispatch_take(struct npu_queue *queue)
+static struct npu_drm_job *npu_dispatch_take(struct npu_queue *queue)
 {
-	struct npu_device *ndev = queue->nfile->ndev;
-	struct npu_job *job;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
+	struct npu_drm_job *job;
 	bool first;
 
 	scoped_guard(spinlock_irq, &ndev->lock) {
@@ -218,7 +239,7 @@ static struct npu_job *npu_dispatch_take(struct npu_queue *queue)
 
 static void npu_dispatch_pending_abort(struct npu_queue *queue)
 {
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 	int error;
 
 	scoped_guard(spinlock_irq, &ndev->lock) {
@@ -226,7 +247,7 @@ static void npu_dispatch_pending_abort(struct npu_queue *queue)
 		if (!error)
 			return;
 		queue->abort = 0;
-		for (struct npu_job *job = queue->next; job; job = npu_job_successor(job))
+		for (struct npu_drm_job *job = queue->next; job; job = npu_job_successor(job))
 			job->base.error = job->base.error ?: error;
 		if (!npu_queue_running(queue))
 			return;
@@ -236,7 +257,7 @@ static void npu_dispatch_pending_abort(struct npu_queue *queue)
 
 static void npu_dispatch_fail(struct npu_queue *queue)
 {
-	struct npu_job *job;
+	struct npu_drm_job *job;
 
 	while ((job = npu_queue_head(queue)))
 		npu_job_finish(job, -ENODEV, 0);
@@ -244,9 +265,9 @@ static void npu_dispatch_fail(struct npu_queue *queue)
 
 static void npu_dispatch(struct npu_queue *queue)
 {
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 	struct npu_backend *be = ndev->be;
-	struct npu_job *job;
+	struct npu_drm_job *job;
 
 	lockdep_assert_held(&ndev->run_lock);
 	if (ndev->lost) {
@@ -264,7 +285,7 @@ static void npu_dispatch(struct npu_queue *queue)
 	}
 }
 
-static bool npu_dispatch_lock(struct npu_device *ndev)
+static bool npu_dispatch_lock(struct npu_drm_device *ndev)
 {
 	bool cookie = dma_fence_begin_signalling();
 
@@ -272,7 +293,7 @@ static bool npu_dispatch_lock(struct npu_device *ndev)
 	return cookie;
 }
 
-static void npu_dispatch_unlock(struct npu_device *ndev, bool cookie)
+static void npu_dispatch_unlock(struct npu_drm_device *ndev, bool cookie)
 {
 	mutex_unlock(&ndev->run_lock);
 	dma_fence_end_signalling(cookie);
@@ -281,7 +302,7 @@ static void npu_dispatch_unlock(struct npu_device *ndev, bool cookie)
 void npu_dispatch_work(struct work_struct *work)
 {
 	struct npu_queue *queue = container_of(work, struct npu_queue, work.work);
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 	bool cookie = npu_dispatch_lock(ndev);
 
 	npu_dispatch(queue);
@@ -289,10 +310,10 @@ void npu_dispatch_work(struct work_struct *work)
 }
 
 /* Accept a job, which may be gone on return. The caller holds a reference to its queue. */
-void npu_dispatch_add(struct npu_job *job, struct io_uring_cmd *ucmd)
+void npu_dispatch_add(struct npu_drm_job *job, struct io_uring_cmd *ucmd)
 {
 	struct npu_queue *queue = job->queue;
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 	bool cookie = npu_dispatch_lock(ndev);
 
 	trace_npu_job_submit(job);
@@ -318,7 +339,7 @@ void npu_dispatch_add(struct npu_job *job, struct io_uring_cmd *ucmd)
 
 void npu_dispatch_abort(struct npu_queue *queue)
 {
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 	bool cookie = npu_dispatch_lock(ndev);
 
 	spin_lock_irq(&ndev->lock);
@@ -328,7 +349,7 @@ void npu_dispatch_abort(struct npu_queue *queue)
 	npu_dispatch_unlock(ndev, cookie);
 }
 
-void npu_dispatch_fail_all(struct npu_device *ndev)
+void npu_dispatch_fail_all(struct npu_drm_device *ndev)
 {
 	bool cookie = npu_dispatch_lock(ndev);
 	struct npu_queue *queue;

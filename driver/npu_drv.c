@@ -4,30 +4,24 @@
 #include <linux/module.h>
 
 #include <drm/drm_accel.h>
-#include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
 
+#include "npu_bo.h"
+#include "npu_cmdbuf.h"
 #include "npu_compat.h"
+#include "npu_device.h"
 #include "npu_drv.h"
+#include "npu_fence.h"
+#include "npu_file.h"
+#include "npu_params.h"
+#include "npu_queue.h"
+#include "npu_submit.h"
+#include "npu_uring.h"
+#include "npu_workqueue.h"
 
 #define CREATE_TRACE_POINTS
 #include "npu_trace.h"
-
-unsigned int npu_timeout_ms = NPU_DEFAULT_TIMEOUT_MS;
-module_param_named(timeout_ms, npu_timeout_ms, uint, 0444);
-MODULE_PARM_DESC(timeout_ms, "How long a job may make no progress (default: 10000)");
-
-unsigned int npu_deadline_ms = NPU_DEFAULT_DEADLINE_MS;
-module_param_named(deadline_ms, npu_deadline_ms, uint, 0444);
-MODULE_PARM_DESC(deadline_ms, "How long a job may run, or wait for a syncobj (default: 600000)");
-
-unsigned long npu_memory_mb;
-module_param_named(memory_mb, npu_memory_mb, ulong, 0444);
-MODULE_PARM_DESC(memory_mb, "MiB that one device's buffers may take (default: 3/4 of RAM)");
-
-struct workqueue_struct *npu_dispatch_wq;
-struct workqueue_struct *npu_reap_wq;
 
 #define NPU_IOCTL_ENTRY(name)								\
 static int npu_##name##_entry(struct drm_device *drm, void *data, struct drm_file *file) \
@@ -89,34 +83,26 @@ const struct drm_driver npu_drm_driver = {
 
 static int __init npu_init(void)
 {
-	int ret = -ENOMEM;
+	int ret;
 
-	if (!npu_timeout_ms || npu_deadline_ms < npu_timeout_ms) {
-		pr_err("npu: timeout_ms must be from 1 to deadline_ms\n");
-		return -EINVAL;
-	}
-
-	npu_dispatch_wq = alloc_workqueue("npu-dispatch",
-					  WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	if (!npu_dispatch_wq)
-		return ret;
-	npu_reap_wq = alloc_workqueue("npu-reap", WQ_UNBOUND, 0);
-	if (!npu_reap_wq)
-		goto err_dispatch;
-	ret = npu_kernel_init();
+	ret = npu_params_check();
 	if (ret)
-		goto err_reap;
+		return ret;
+	ret = npu_workqueues_create();
+	if (ret)
+		return ret;
+	ret = npu_cpu_init();
+	if (ret)
+		goto err_workqueues;
 	ret = npu_virtio_init();
 	if (ret)
-		goto err_kernel;
+		goto err_cpu;
 	return 0;
 
-err_kernel:
-	npu_kernel_exit();
-err_reap:
-	destroy_workqueue(npu_reap_wq);
-err_dispatch:
-	destroy_workqueue(npu_dispatch_wq);
+err_cpu:
+	npu_cpu_exit();
+err_workqueues:
+	npu_workqueues_destroy();
 	return ret;
 }
 module_init(npu_init);
@@ -124,9 +110,8 @@ module_init(npu_init);
 static void __exit npu_exit(void)
 {
 	npu_virtio_exit();
-	npu_kernel_exit();
-	destroy_workqueue(npu_reap_wq);
-	destroy_workqueue(npu_dispatch_wq);
+	npu_cpu_exit();
+	npu_workqueues_destroy();
 	npu_fence_exit();
 }
 module_exit(npu_exit);

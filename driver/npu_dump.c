@@ -5,10 +5,13 @@
 #include <linux/sysfs.h>
 #include <linux/vmalloc.h>
 
-#include <drm/drm_drv.h>
 #include <drm/drm_print.h>
 
-#include "npu_drv.h"
+#include "npu_device.h"
+#include "npu_dump.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_queue.h"
 
 /* Copying megabytes only for the core to drop them would let one client hold up the reaper. */
 static bool npu_dump_wanted(struct device *dev)
@@ -19,9 +22,9 @@ static bool npu_dump_wanted(struct device *dev)
 	return IS_ENABLED(CONFIG_DEV_COREDUMP) && !unread;
 }
 
-void npu_dump_job(const struct npu_job *job)
+void npu_dump_job(const struct npu_drm_job *job)
 {
-	struct npu_device *ndev = job->queue->nfile->ndev;
+	struct npu_drm_device *ndev = job->queue->nfile->ndev;
 	const struct npu_backend_cmdbuf *cmdbuf = job->base.cmdbuf;
 	u32 size = cmdbuf ? cmdbuf->program.size : 0;
 	struct drm_npu_dump *dump = NULL;

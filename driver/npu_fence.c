@@ -5,11 +5,12 @@
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
 
-#include "npu_drv.h"
+#include "npu_accel.h"
+#include "npu_fence.h"
 
 struct npu_fence {
 	struct dma_fence base;
-	/* Not the queue's, which may go first. */
+	/* The fence has a lock of its own, because the queue may be freed first. */
 	spinlock_t lock;
 	bool exported;
 };

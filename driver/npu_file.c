@@ -3,15 +3,18 @@
 
 #include <linux/slab.h>
 
-#include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_print.h>
 
-#include "npu_drv.h"
+#include "npu_cmdbuf.h"
+#include "npu_device.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_queue.h"
 
 int npu_file_open(struct drm_device *drm, struct drm_file *file)
 {
-	struct npu_device *ndev = to_npu_device(drm);
+	struct npu_drm_device *ndev = to_npu_device(drm);
 	struct npu_file *nfile;
 
 	if (READ_ONCE(ndev->lost))
@@ -36,7 +39,7 @@ int npu_file_open(struct drm_device *drm, struct drm_file *file)
 void npu_file_close(struct drm_device *drm, struct drm_file *file)
 {
 	struct npu_file *nfile = file->driver_priv;
-	struct npu_cmdbuf *cmdbuf;
+	struct npu_drm_cmdbuf *cmdbuf;
 	struct npu_queue *queue;
 	unsigned long id;
 
@@ -48,7 +51,7 @@ void npu_file_close(struct drm_device *drm, struct drm_file *file)
 	}
 	xa_destroy(&nfile->queues);
 	xa_destroy(&nfile->cmdbufs);
-	/* So that rmmod can follow at once. */
+	/* Ended jobs hold the module, and rmmod may follow at once. */
 	npu_job_reap_flush(nfile->ndev);
 	npu_file_put(nfile);
 }
@@ -74,7 +77,7 @@ void npu_file_put(struct npu_file *nfile)
 
 bool npu_file_lost(const struct npu_file *nfile)
 {
-	const struct npu_device *ndev = nfile->ndev;
+	const struct npu_drm_device *ndev = nfile->ndev;
 
 	return READ_ONCE(nfile->lost) || READ_ONCE(ndev->lost) ||
 	       READ_ONCE(ndev->generation) != nfile->generation;

@@ -3,13 +3,17 @@
 
 #include <linux/slab.h>
 
-#include <drm/drm_drv.h>
+#include <drm/drm_gem.h>
 
-#include "npu_drv.h"
+#include "npu_cmdbuf.h"
+#include "npu_device.h"
+#include "npu_dump.h"
+#include "npu_job.h"
+#include "npu_queue.h"
 
-struct npu_job *npu_job_create(struct npu_queue *queue, u32 nr_bindings, u32 nr_waits)
+struct npu_drm_job *npu_job_create(struct npu_queue *queue, u32 nr_bindings, u32 nr_waits)
 {
-	struct npu_job *job;
+	struct npu_drm_job *job;
 	size_t size = struct_size(job, bindings, nr_bindings);
 
 	job = kvzalloc(size + nr_waits * sizeof(*job->waits), NPU_GFP);
@@ -26,7 +30,7 @@ struct npu_job *npu_job_create(struct npu_queue *queue, u32 nr_bindings, u32 nr_
 	return job;
 }
 
-void npu_job_free(struct npu_job *job)
+void npu_job_free(struct npu_drm_job *job)
 {
 	if (job->waiting)
 		dma_fence_remove_callback(job->waits[job->next_wait], &job->wait_cb);
@@ -44,8 +48,8 @@ void npu_job_free(struct npu_job *job)
 /* Whoever queues the work gives it a reference to the device. */
 void npu_job_reap_work(struct work_struct *work)
 {
-	struct npu_device *ndev = container_of(work, struct npu_device, reap_work);
-	struct npu_job *job, *next;
+	struct npu_drm_device *ndev = container_of(work, struct npu_drm_device, reap_work);
+	struct npu_drm_job *job, *next;
 	LIST_HEAD(ended);
 
 	spin_lock_irq(&ndev->lock);
@@ -63,7 +67,7 @@ void npu_job_reap_work(struct work_struct *work)
 }
 
 /* Wait until every job whose end anybody has seen is freed. */
-void npu_job_reap_flush(struct npu_device *ndev)
+void npu_job_reap_flush(struct npu_drm_device *ndev)
 {
 	/* The work is queued before the lock under which the end was announced is dropped. */
 	spin_lock_irq(&ndev->lock);

@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The pages behind a buffer: our own, or a dma-buf's. */
+/*
+ * The pages behind a buffer: our own, or a dma-buf's.
+ *
+ * drm_gem_shmem is not used, because its pages are scattered. After page-cache churn 512 MiB of
+ * shmem is 10,000 to 70,000 physical runs, and each costs a vhost-user device one of its process's
+ * 65,530 mappings. Taking the largest orders first gives about 1,400.
+ */
 
 #include <linux/dma-buf.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "npu_drv.h"
+#include "npu_mem.h"
 
 /*
- * Compaction that has failed sits out over a hundred requests before it starts afresh, so the next
- * order is tried again every few runs. Trying costs reclaim, so not without end.
+ * After a failure the kernel defers compaction, and refuses over a hundred requests before it tries
+ * afresh. So the next higher order is tried again every few runs. Each try costs reclaim, so the
+ * number of failures in a row is bounded.
  */
 #define NPU_MEM_RETRY_RUNS	8
 #define NPU_MEM_RETRIES		1024
@@ -57,7 +64,7 @@ void npu_mem_put(struct npu_mem *mem)
 	kref_put(&mem->ref, npu_mem_release);
 }
 
-/* With room for @capacity pages, and none yet. */
+/* The result has room for @capacity pages, and holds none yet. */
 static struct npu_mem *npu_mem_alloc(u64 capacity, bool writable)
 {
 	struct npu_mem *mem;

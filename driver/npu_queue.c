@@ -2,12 +2,15 @@
 /* Queues, and their ioctls. */
 
 #include <linux/capability.h>
+#include <linux/dma-fence.h>
 #include <linux/eventfd.h>
+#include <linux/hrtimer.h>
 #include <linux/slab.h>
 
-#include <drm/drm_drv.h>
-
-#include "npu_drv.h"
+#include "npu_device.h"
+#include "npu_dispatch.h"
+#include "npu_file.h"
+#include "npu_queue.h"
 
 static void npu_queue_free(struct npu_queue *queue)
 {
@@ -162,7 +165,7 @@ int npu_queue_abort_ioctl(struct npu_file *nfile, struct drm_npu_queue_id *args)
 
 static int npu_queue_reset(struct npu_queue *queue)
 {
-	struct npu_device *ndev = queue->nfile->ndev;
+	struct npu_drm_device *ndev = queue->nfile->ndev;
 
 	guard(mutex)(&ndev->run_lock);
 	guard(spinlock_irq)(&ndev->lock);

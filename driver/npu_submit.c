@@ -5,11 +5,17 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include <drm/drm_drv.h>
 #include <drm/drm_syncobj.h>
 
-#include "engine/engine.h"
-#include "npu_drv.h"
+#include "npu_bo.h"
+#include "npu_cmdbuf.h"
+#include "npu_device.h"
+#include "npu_dispatch.h"
+#include "npu_fence.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_queue.h"
+#include "npu_submit.h"
 
 struct npu_signal {
 	struct drm_syncobj *syncobj;
@@ -29,7 +35,7 @@ static int npu_array_read(const struct drm_npu_array *array, u32 index, void *el
 				     array->stride);
 }
 
-static int npu_submit_bind(struct npu_job *job, const struct drm_npu_array *array, u32 slot)
+static int npu_submit_bind(struct npu_drm_job *job, const struct drm_npu_array *array, u32 slot)
 {
 	const struct npu_program *program = &job->base.cmdbuf->program;
 	struct npu_backend_binding *binding = &job->bindings[slot];
@@ -47,7 +53,7 @@ static int npu_submit_bind(struct npu_job *job, const struct drm_npu_array *arra
 	if (!in.handle) {
 		binding->inline_size = in.inline_size;
 		memcpy(binding->data, in.data, sizeof(in.data));
-		/* However large they were, inline bytes would not do. */
+		/* Report EACCES before ERANGE. */
 		if (in.inline_size && program->slots[slot].written)
 			return -EACCES;
 		return npu_program_check_binding(program, slot, in.inline_size, 0, false);
@@ -63,14 +69,14 @@ static int npu_submit_bind(struct npu_job *job, const struct drm_npu_array *arra
 					 npu_bo_writable(bo));
 }
 
-static int npu_job_add_after(struct npu_job *job, struct npu_queue *other, u64 seq)
+static int npu_job_add_after(struct npu_drm_job *job, struct npu_queue *other, u64 seq)
 {
-	struct npu_job *earlier;
+	struct npu_drm_job *earlier;
 
 	guard(spinlock_irq)(&other->nfile->ndev->lock);
 	if (!seq || seq > other->submitted)
 		return -EINVAL;
-	/* Its own queue's order and poison already say the same. */
+	/* A job of the same queue comes first anyway, and its failure poisons the queue. */
 	if (other == job->queue)
 		return 0;
 	if (seq <= other->finished) {
@@ -88,7 +94,7 @@ static int npu_job_add_after(struct npu_job *job, struct npu_queue *other, u64 s
 	return 0;
 }
 
-static int npu_submit_after(struct npu_job *job, const struct drm_npu_array *array, u32 index)
+static int npu_submit_after(struct npu_drm_job *job, const struct drm_npu_array *array, u32 index)
 {
 	struct drm_npu_after after;
 	struct npu_queue *other;
@@ -115,7 +121,7 @@ static int npu_submit_read_sync(const struct drm_npu_array *array, u32 index,
 	return !ret && sync->pad ? -EINVAL : ret;
 }
 
-static int npu_submit_in_sync(struct npu_job *job, const struct drm_npu_array *array, u32 index)
+static int npu_submit_in_sync(struct npu_drm_job *job, const struct drm_npu_array *array, u32 index)
 {
 	struct drm_npu_sync sync;
 	struct dma_fence *fence;
@@ -130,8 +136,8 @@ static int npu_submit_in_sync(struct npu_job *job, const struct drm_npu_array *a
 	return ret;
 }
 
-static int npu_submit_out_sync(struct npu_job *job, const struct drm_npu_array *array, u32 index,
-			       struct npu_signal *signal)
+static int npu_submit_out_sync(struct npu_drm_job *job, const struct drm_npu_array *array,
+			       u32 index, struct npu_signal *signal)
 {
 	struct drm_npu_sync sync;
 	int ret;
@@ -150,14 +156,14 @@ static int npu_submit_out_sync(struct npu_job *job, const struct drm_npu_array *
 	return signal->chain ? 0 : -ENOMEM;
 }
 
-static int npu_submit_parse(struct npu_job *job, struct drm_npu_submit *args,
+static int npu_submit_parse(struct npu_drm_job *job, struct drm_npu_submit *args,
 			    struct npu_signal *signals)
 {
 	u32 nr_slots = 0;
 	int ret = 0;
 
 	if (args->cmdbuf) {
-		struct npu_cmdbuf *cmdbuf = npu_cmdbuf_find(job->queue->nfile, args->cmdbuf);
+		struct npu_drm_cmdbuf *cmdbuf = npu_cmdbuf_find(job->queue->nfile, args->cmdbuf);
 
 		if (!cmdbuf)
 			return -ENOENT;
@@ -189,7 +195,7 @@ static int npu_submit_check_turn(struct npu_queue *queue, u64 seq)
 	return queue->submitted - queue->finished < NPU_LIMIT_JOBS ? 0 : -EBUSY;
 }
 
-static int npu_submit_commit(struct npu_job *job, struct npu_signal *signals, u32 nr_signals,
+static int npu_submit_commit(struct npu_drm_job *job, struct npu_signal *signals, u32 nr_signals,
 			     struct io_uring_cmd *ucmd)
 {
 	struct npu_queue *queue = job->queue;
@@ -225,7 +231,7 @@ static int npu_submit_to(struct npu_queue *queue, struct drm_npu_submit *args,
 {
 	u32 nr_signals = args->out_syncs.count;
 	struct npu_signal *signals;
-	struct npu_job *job;
+	struct npu_drm_job *job;
 	int ret = -ENOMEM;
 
 	job = npu_job_create(queue, args->bindings.count, args->after.count + args->in_syncs.count);

@@ -9,11 +9,14 @@
 
 #include <drm/drm_file.h>
 
-#include "npu_drv.h"
+#include "npu_device.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_queue.h"
 
-/* The client is fdinfo's drm-client-id. Only at the end do the last two fields say anything. */
+/* The client is fdinfo's drm-client-id. Only npu_job_end sets result and busy_ns. */
 DECLARE_EVENT_CLASS(npu_job,
-		    TP_PROTO(const struct npu_job *job),
+		    TP_PROTO(const struct npu_drm_job *job),
 		    TP_ARGS(job),
 		    TP_STRUCT__entry(__field(u64, client)
 				     __field(u64, seq)
@@ -31,10 +34,10 @@ DECLARE_EVENT_CLASS(npu_job,
 			      __entry->minor, __entry->client, __entry->queue, __entry->seq,
 			      __entry->result, __entry->busy_ns));
 
-DEFINE_EVENT(npu_job, npu_job_submit, TP_PROTO(const struct npu_job *job), TP_ARGS(job));
+DEFINE_EVENT(npu_job, npu_job_submit, TP_PROTO(const struct npu_drm_job *job), TP_ARGS(job));
 /* The back end has the job, and all before it on its queue have ended. */
-DEFINE_EVENT(npu_job, npu_job_start, TP_PROTO(const struct npu_job *job), TP_ARGS(job));
-DEFINE_EVENT(npu_job, npu_job_end, TP_PROTO(const struct npu_job *job), TP_ARGS(job));
+DEFINE_EVENT(npu_job, npu_job_start, TP_PROTO(const struct npu_drm_job *job), TP_ARGS(job));
+DEFINE_EVENT(npu_job, npu_job_end, TP_PROTO(const struct npu_drm_job *job), TP_ARGS(job));
 
 #endif
 

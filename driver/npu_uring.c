@@ -7,11 +7,15 @@
 #include <drm/drm_file.h>
 
 #include "npu_compat.h"
-#include "npu_drv.h"
+#include "npu_device.h"
+#include "npu_file.h"
+#include "npu_job.h"
+#include "npu_submit.h"
+#include "npu_uring.h"
 
-/* Under npu_device.lock. Whoever parts the command from its job completes it. */
+/* Under npu_drm_device.lock. Whoever clears @job posts the CQE. */
 struct npu_uring_pdu {
-	struct npu_job *job;
+	struct npu_drm_job *job;
 	int result;
 };
 
@@ -20,13 +24,13 @@ static struct npu_uring_pdu *npu_uring_pdu(struct io_uring_cmd *ucmd)
 	return io_uring_cmd_to_pdu(ucmd, struct npu_uring_pdu);
 }
 
-void npu_uring_attach(struct npu_job *job, struct io_uring_cmd *ucmd)
+void npu_uring_attach(struct npu_drm_job *job, struct io_uring_cmd *ucmd)
 {
 	job->ucmd = ucmd;
 	npu_uring_pdu(ucmd)->job = job;
 }
 
-static void npu_uring_detach(struct npu_job *job)
+static void npu_uring_detach(struct npu_drm_job *job)
 {
 	npu_uring_pdu(job->ucmd)->job = NULL;
 	job->ucmd = NULL;
@@ -40,7 +44,7 @@ static void npu_uring_post(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 
 NPU_URING_TASK_WORK(npu_uring_task_work, npu_uring_post)
 
-void npu_uring_complete(struct npu_job *job)
+void npu_uring_complete(struct npu_drm_job *job)
 {
 	struct io_uring_cmd *ucmd = job->ucmd;
 
@@ -56,7 +60,7 @@ void npu_uring_complete(struct npu_job *job)
 static void npu_uring_cancel(struct npu_file *nfile, struct io_uring_cmd *ucmd,
 			     unsigned int issue_flags)
 {
-	struct npu_job *job;
+	struct npu_drm_job *job;
 
 	spin_lock_irq(&nfile->ndev->lock);
 	job = npu_uring_pdu(ucmd)->job;

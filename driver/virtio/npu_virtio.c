@@ -148,7 +148,7 @@ static int npu_virtio_probe(struct virtio_device *vdev)
 	ida_init(&nv->cmdbuf_ids);
 	ida_init(&nv->queue_ids);
 	INIT_LIST_HEAD(&nv->objects);
-	INIT_LIST_HEAD(&nv->kept);
+	INIT_LIST_HEAD(&nv->quarantine);
 	INIT_LIST_HEAD(&nv->busy);
 	nv->vdev = vdev;
 	vdev->priv = nv;

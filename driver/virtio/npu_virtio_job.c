@@ -17,7 +17,7 @@ struct npu_virtio_vqueue {
 	bool reset_due;
 
 	struct list_head waiting;
-	/* The window. */
+	/* The jobs in the window: in the outbox, or in the device. */
 	struct list_head posted;
 	u32 nr_jobs;
 	u32 nr_bindings;
@@ -84,16 +84,16 @@ void npu_virtio_queue_destroy(struct npu_backend *be, struct npu_backend_queue *
  * An unsent job that will not run needs neither commands nor buffers. Without them, it can overtake
  * all but its queue's creation and the job before it.
  */
-static void npu_virtio_job_hurry(struct npu_virtio *nv, struct npu_virtio_vqueue *queue,
-				 struct npu_virtio_job *job)
+static void npu_virtio_job_move_up(struct npu_virtio *nv, struct npu_virtio_vqueue *queue,
+				   struct npu_virtio_job *job)
 {
 	bool first = list_is_first(&job->link, &queue->posted);
 
 	job->args.cmdbuf = 0;
 	job->args.nr_bindings = 0;
 	job->msg.body[1].iov_len = 0;
-	npu_virtio_link_hurry(nv, &job->msg,
-			      first ? &queue->object.msg : &list_prev_entry(job, link)->msg);
+	npu_virtio_outbox_move_up(nv, &job->msg,
+				  first ? &queue->object.msg : &list_prev_entry(job, link)->msg);
 }
 
 void npu_virtio_queue_abort(struct npu_backend *be, struct npu_backend_queue *base, int error)
@@ -111,13 +111,13 @@ void npu_virtio_queue_abort(struct npu_backend *be, struct npu_backend_queue *ba
 		if (job->msg.sent)
 			continue;
 		job->args.error = job->args.error ?: cpu_to_le32(-error);
-		npu_virtio_job_hurry(nv, queue, job);
+		npu_virtio_job_move_up(nv, queue, job);
 	}
 	/* This is for the rest: the jobs that the device has, or has a part of. */
 	queue->abort_args.error = cpu_to_le32(-error);
-	npu_virtio_link_post(nv, &queue->abort);
-	npu_virtio_link_hurry(nv, &queue->abort, &queue->object.msg);
-	npu_virtio_link_flush(nv);
+	npu_virtio_outbox_post(nv, &queue->abort);
+	npu_virtio_outbox_move_up(nv, &queue->abort, &queue->object.msg);
+	npu_virtio_outbox_flush(nv);
 }
 
 void npu_virtio_queue_reset(struct npu_backend *be, struct npu_backend_queue *base)
@@ -142,9 +142,9 @@ static void npu_virtio_queue_feed(struct npu_virtio *nv, struct npu_virtio_vqueu
 			list_add_tail(&queue->busy_link, &nv->busy);
 		queue->nr_bindings = nr_bindings;
 		list_move_tail(&job->link, &queue->posted);
-		npu_virtio_link_post(nv, &job->msg);
+		npu_virtio_outbox_post(nv, &job->msg);
 		if (job->args.error)
-			npu_virtio_job_hurry(nv, queue, job);
+			npu_virtio_job_move_up(nv, queue, job);
 	}
 }
 
@@ -186,7 +186,7 @@ int npu_virtio_job_prepare(struct npu_backend *be, struct npu_backend_job *base)
 	job->msg.body[1] = (struct kvec){ job->bindings, flex_array_size(job, bindings, count) };
 	job->base = base;
 	base->priv = job;
-	npu_virtio_link_plug(to_npu_virtio(be));
+	npu_virtio_outbox_plug(to_npu_virtio(be));
 	return 0;
 }
 
@@ -211,7 +211,7 @@ void npu_virtio_job_run(struct npu_backend *be, struct npu_backend_job *base)
 	list_add_tail(&job->link, &queue->waiting);
 	npu_virtio_queue_feed(nv, queue);
 	if (READ_ONCE(nv->plugger) != current)
-		npu_virtio_link_flush(nv);
+		npu_virtio_outbox_flush(nv);
 }
 
 static int npu_virtio_job_result(u32 error)
@@ -251,7 +251,7 @@ bool npu_virtio_job_report(struct npu_virtio *nv, const struct npu_virtio_header
 }
 
 /* Mark what a dead device was given to write. Until its jobs are failed, no list here changes. */
-void npu_virtio_job_expose_all(struct npu_virtio *nv)
+void npu_virtio_job_quarantine_all(struct npu_virtio *nv)
 {
 	struct npu_virtio_vqueue *queue;
 	struct npu_virtio_job *job;
@@ -262,7 +262,7 @@ void npu_virtio_job_expose_all(struct npu_virtio *nv)
 				struct npu_mem *mem = job->base->bindings[i].mem;
 
 				if (mem)
-					((struct npu_virtio_buf *)mem->priv)->exposed = true;
+					((struct npu_virtio_buf *)mem->priv)->quarantined = true;
 			}
 		}
 		cond_resched();

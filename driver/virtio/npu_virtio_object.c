@@ -30,12 +30,12 @@ int npu_virtio_object_init(struct npu_virtio_object *object, u16 type, struct id
 	return 0;
 }
 
-/* The device learns of it with the next request that is in a hurry. */
+/* The device learns of the object at the next flush of the outbox. */
 void npu_virtio_object_add(struct npu_virtio *nv, struct npu_virtio_object *object)
 {
 	lockdep_assert_held(&nv->lock);
 	list_add_tail(&object->link, &nv->objects);
-	npu_virtio_link_post(nv, &object->msg);
+	npu_virtio_outbox_post(nv, &object->msg);
 }
 
 /* Free the object, now or when the request @type is out. Its body is not read again. */
@@ -51,7 +51,7 @@ void npu_virtio_object_destroy(struct npu_virtio *nv, struct npu_virtio_object *
 			memset(msg->body, 0, sizeof(msg->body));
 			msg->type = type;
 			msg->orphan = true;
-			npu_virtio_link_post(nv, msg);
+			npu_virtio_outbox_post(nv, msg);
 		} else {
 			/* The device has seen none of it, or a part that it will drop. */
 			list_del(&msg->link);
@@ -92,7 +92,7 @@ static int npu_virtio_buf_create(struct npu_virtio *nv, struct npu_virtio_buf *b
 	if (ret)
 		return ret;
 	msg->flags = NPU_VIRTIO_F_REPLY;
-	ret = npu_virtio_link_call(nv, msg);
+	ret = npu_virtio_call_make(nv, msg);
 	msg->flags = 0;
 	if (ret) {
 		ida_free(&nv->buffer_ids, msg->id);
@@ -137,13 +137,13 @@ int npu_virtio_mem_register(struct npu_backend *be, struct npu_mem *mem)
 }
 
 /* Keep the pages that a dead device may still write, until it is reset. */
-static bool npu_virtio_buf_keep(struct npu_virtio *nv, struct npu_virtio_buf *buf)
+static bool npu_virtio_buf_quarantine(struct npu_virtio *nv, struct npu_virtio_buf *buf)
 {
 	guard(spinlock_irq)(&nv->lock);
-	if (!buf->exposed || nv->state != NPU_VIRTIO_DEAD)
+	if (!buf->quarantined || nv->state != NPU_VIRTIO_DEAD)
 		return false;
 	npu_mem_get(buf->mem);
-	list_move(&buf->object.link, &nv->kept);
+	list_move(&buf->object.link, &nv->quarantine);
 	return true;
 }
 
@@ -154,18 +154,18 @@ void npu_virtio_mem_unregister(struct npu_backend *be, struct npu_mem *mem)
 	struct npu_virtio_buf *buf = mem->priv;
 	void *runs = buf->object.msg.body[1].iov_base;
 
-	if (!npu_virtio_buf_keep(nv, buf))
+	if (!npu_virtio_buf_quarantine(nv, buf))
 		npu_virtio_object_destroy(nv, &buf->object, NPU_VIRTIO_BUFFER_DESTROY,
 					  &nv->buffer_ids);
 	kvfree(runs);
 }
 
-/* The device is reset, so nothing is added meanwhile. */
-void npu_virtio_mem_release_kept(struct npu_virtio *nv)
+/* Free the quarantined pages. The device has been reset, so the list cannot grow meanwhile. */
+void npu_virtio_mem_end_quarantine(struct npu_virtio *nv)
 {
 	struct npu_virtio_buf *buf, *next;
 
-	list_for_each_entry_safe(buf, next, &nv->kept, object.link) {
+	list_for_each_entry_safe(buf, next, &nv->quarantine, object.link) {
 		npu_mem_put(buf->mem);
 		npu_virtio_object_destroy(nv, &buf->object, NPU_VIRTIO_BUFFER_DESTROY,
 					  &nv->buffer_ids);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The virtio back end. The wire format is in uapi/npu_virtio.h. */
+/* The virtio back end. npu_virtio_link.c has its design, and uapi/npu_virtio.h the wire format. */
 #ifndef NPU_VIRTIO_PRIV_H
 #define NPU_VIRTIO_PRIV_H
 
+#include <linux/completion.h>
 #include <linux/idr.h>
+#include <linux/sizes.h>
 #include <linux/spinlock.h>
 #include <linux/uio.h>
 #include <linux/virtio.h>
@@ -13,7 +15,9 @@
 #include "npu_virtio.h"
 
 #define NPU_VIRTIO_BATCHES	16U
+#define NPU_VIRTIO_BATCH_SIZE	SZ_32K
 #define NPU_VIRTIO_EVENT_BUFS	16U
+#define NPU_VIRTIO_EVENT_SIZE	SZ_4K
 /* Set in the tag of a job or a call, to keep the two apart. Other requests have tag 0. */
 #define NPU_VIRTIO_JOB_TAG	BIT(31)
 #define NPU_VIRTIO_CALL_TAG	BIT(30)
@@ -32,9 +36,17 @@ struct npu_virtio_msg {
 	bool orphan;
 };
 
+/* A request that waits for its answer. It lives on the stack of the waiter. */
+struct npu_virtio_call {
+	struct list_head link;
+	u32 tag;
+	int result;
+	struct completion done;
+};
+
 /* The first member of a buffer, a command buffer or a queue. */
 struct npu_virtio_object {
-	/* What creates it, and at last what destroys it. */
+	/* The request that creates it. The same memory later holds the one that destroys it. */
 	struct npu_virtio_msg msg;
 	struct list_head link;
 };
@@ -43,8 +55,8 @@ struct npu_virtio_buf {
 	struct npu_virtio_object object;
 	struct npu_virtio_buffer args;
 	struct npu_mem *mem;
-	/* A job was using it when the device fell silent. */
-	bool exposed;
+	/* A job was using it when the device was given up, so the device may still write it. */
+	bool quarantined;
 };
 
 enum npu_virtio_state {
@@ -65,7 +77,7 @@ struct npu_virtio {
 	void *batches[NPU_VIRTIO_BATCHES];
 	void *event_bufs[NPU_VIRTIO_EVENT_BUFS];
 	struct delayed_work watchdog;
-	/* For good. Suspend and resume read it only while the watchdog is stopped. */
+	/* Never cleared. Suspend and resume read it only while the watchdog is stopped. */
 	bool lost;
 	/* A task that is sure to flush the outbox when its plug ends. */
 	struct task_struct *plugger;
@@ -92,9 +104,9 @@ struct npu_virtio {
 	struct list_head calls;
 	/* Every object, to teach the device again after a suspend. */
 	struct list_head objects;
-	/* Exposed buffers that have been unregistered. */
-	struct list_head kept;
-	/* By id, and those of them that have jobs in the device. */
+	/* Quarantined buffers that have been unregistered. */
+	struct list_head quarantine;
+	/* All queues by id, and a list of those that have jobs in the device. */
 	struct npu_virtio_vqueue **queues;
 	struct list_head busy;
 };
@@ -111,12 +123,34 @@ int npu_virtio_link_init(struct npu_virtio *nv);
 void npu_virtio_link_fini(struct npu_virtio *nv);
 int npu_virtio_link_start(struct npu_virtio *nv);
 void npu_virtio_link_stop(struct npu_virtio *nv);
-void npu_virtio_link_post(struct npu_virtio *nv, struct npu_virtio_msg *msg);
-void npu_virtio_link_hurry(struct npu_virtio *nv, struct npu_virtio_msg *msg,
-			   struct npu_virtio_msg *after);
-void npu_virtio_link_flush(struct npu_virtio *nv);
-void npu_virtio_link_plug(struct npu_virtio *nv);
-int npu_virtio_link_call(struct npu_virtio *nv, struct npu_virtio_msg *msg);
+void npu_virtio_link_close(struct npu_virtio *nv);
+
+/* npu_virtio_outbox.c */
+void npu_virtio_outbox_post(struct npu_virtio *nv, struct npu_virtio_msg *msg);
+void npu_virtio_outbox_move_up(struct npu_virtio *nv, struct npu_virtio_msg *msg,
+			       struct npu_virtio_msg *after);
+void npu_virtio_outbox_flush(struct npu_virtio *nv);
+void npu_virtio_outbox_clear(struct npu_virtio *nv);
+void npu_virtio_outbox_halt(struct npu_virtio *nv);
+void npu_virtio_outbox_plug(struct npu_virtio *nv);
+
+/* npu_virtio_call.c */
+void npu_virtio_call_post(struct npu_virtio *nv, struct npu_virtio_call *call,
+			  struct npu_virtio_msg *msg);
+int npu_virtio_call_wait(struct npu_virtio *nv, struct npu_virtio_call *call,
+			 struct npu_virtio_msg *msg);
+int npu_virtio_call_make(struct npu_virtio *nv, struct npu_virtio_msg *msg);
+bool npu_virtio_call_answer(struct npu_virtio *nv, u32 tag, u32 error);
+void npu_virtio_call_fail_all(struct npu_virtio *nv);
+
+/* npu_virtio_event.c */
+int npu_virtio_event_offer(struct npu_virtio *nv, void *buf);
+void npu_virtio_event_poll(struct npu_virtio *nv);
+
+/* npu_virtio_watchdog.c */
+void npu_virtio_watchdog_arm(struct npu_virtio *nv);
+void npu_virtio_watchdog_trip(struct npu_virtio *nv, const char *what);
+void npu_virtio_watchdog_work(struct work_struct *work);
 
 /* npu_virtio_object.c */
 int npu_virtio_object_init(struct npu_virtio_object *object, u16 type, struct ida *ids, u32 max_id);
@@ -125,7 +159,7 @@ void npu_virtio_object_destroy(struct npu_virtio *nv, struct npu_virtio_object *
 			       struct ida *ids);
 int npu_virtio_mem_register(struct npu_backend *be, struct npu_mem *mem);
 void npu_virtio_mem_unregister(struct npu_backend *be, struct npu_mem *mem);
-void npu_virtio_mem_release_kept(struct npu_virtio *nv);
+void npu_virtio_mem_end_quarantine(struct npu_virtio *nv);
 int npu_virtio_cmdbuf_create(struct npu_backend *be, struct npu_backend_cmdbuf *cmdbuf);
 void npu_virtio_cmdbuf_destroy(struct npu_backend *be, struct npu_backend_cmdbuf *cmdbuf);
 
@@ -139,6 +173,6 @@ void npu_virtio_job_release(struct npu_backend *be, struct npu_backend_job *base
 void npu_virtio_job_run(struct npu_backend *be, struct npu_backend_job *base);
 bool npu_virtio_job_report(struct npu_virtio *nv, const struct npu_virtio_header *header,
 			   const struct npu_virtio_result *result);
-void npu_virtio_job_expose_all(struct npu_virtio *nv);
+void npu_virtio_job_quarantine_all(struct npu_virtio *nv);
 
 #endif

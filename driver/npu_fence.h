@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef NPU_FENCE_H
+#define NPU_FENCE_H
+
+#include <linux/dma-fence.h>
+
+struct dma_fence *npu_fence_create(u64 context, u64 seq);
+void npu_fence_export(struct dma_fence *fence);
+void npu_fence_exit(void);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The module parameters that only the core reads. npu_backend.h declares the others. */
+#ifndef NPU_PARAMS_H
+#define NPU_PARAMS_H
+
+#include <linux/types.h>
+
+extern unsigned long npu_memory_mb;
+
+int npu_params_check(void);
+
+#endif
