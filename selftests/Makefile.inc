@@ -3,10 +3,21 @@ EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-lin
 
 # Kselftest's harness is a system header here: it does not build under our warnings.
 test_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \
-	-I$(srcdir)/lib/npu/include -isystem selftests/linux/tools/testing/selftests
+	-I$(srcdir)/lib -I$(srcdir)/lib/npu/include \
+	-isystem selftests/linux/tools/testing/selftests
 test_cflags = -std=gnu11 -pthread -Wall -ffp-contract=off
 # A real executable starts much faster in a guest than libtool's wrapper does.
 test_ldflags = -no-install
+
+# A test is one source file, and its name in a list of its folder's Makefile.inc. It needs no flags
+# of its own. The folder sets LDADD for all its tests, and folder_cppflags for more headers.
+selftests/%.o selftests/%.lo: AM_CPPFLAGS = $(folder_cppflags) $(test_cppflags)
+selftests/%.o selftests/%.lo: AM_CFLAGS = $(test_cflags)
+selftests/%.lo selftests/%.la: private AM_LIBTOOLFLAGS = $(compile_once)
+$(check_PROGRAMS): private AM_LDFLAGS = $(test_ldflags)
+# Automake does not see the folders' LDADD, so make is told to build those libraries first.
+.SECONDEXPANSION:
+$(check_PROGRAMS): $$(filter %.la,$$(LDADD))
 
 if HAVE_KSELFTEST
 kselftest = selftests/linux/stamp
@@ -19,12 +30,13 @@ clean-kselftest:
 
 BUILT_SOURCES += $(kselftest)
 
-# What the tests that go through libnpu share.
+# The rig. A test that uses only its numbers and references does not need libnpu.
 check_LTLIBRARIES += selftests/common/libtest.la
-selftests_common_libtest_la_SOURCES = selftests/common/random.h selftests/common/tensor.c \
+selftests_common_libtest_la_SOURCES = selftests/common/array.h selftests/common/expect.c \
+	selftests/common/inputs.c selftests/common/number.c selftests/common/number.h \
+	selftests/common/random.h selftests/common/reference.c selftests/common/reference.h \
+	selftests/common/rig.c selftests/common/rig.h selftests/common/tensor.c \
 	selftests/common/tensor.h selftests/common/test.h
-selftests_common_libtest_la_CPPFLAGS = $(test_cppflags)
-selftests_common_libtest_la_CFLAGS = $(test_cflags)
 test_libs = selftests/common/libtest.la $(libnpu_libs) -lm
 
 include selftests/engine/Makefile.inc

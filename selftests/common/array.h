@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Host arrays and double-precision references, for tests that do not see libnpu. */
+/*
+ * Arrays in the program's memory, for the tests of the fronts, which cannot reach libnpu's buffers.
+ * They share the rig's conversions and its references of the functions.
+ */
 #ifndef SELFTESTS_ARRAY_H
 #define SELFTESTS_ARRAY_H
 
@@ -9,7 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "random.h"
+#include "common/number.h"
+#include "common/random.h"
+#include "common/reference.h"
 
 enum number { F32, F16, BF16 };
 
@@ -24,41 +29,24 @@ struct array {
 
 #define for_each_element(i, array) for (int64_t i = 0; (i) < (array)->count; (i)++)
 
+static inline uint32_t number_dtype(enum number type)
+{
+	return type == F32 ? NPU_F32 : type == F16 ? NPU_F16 : NPU_BF16;
+}
+
 static inline int number_size(enum number type)
 {
-	return type == F32 ? 4 : 2;
+	return (int)dtype_size(number_dtype(type));
 }
 
 static inline double number_get(enum number type, const void *from, int64_t at)
 {
-	uint32_t bits = type == F32 ? ((const uint32_t *)from)[at] : ((const uint16_t *)from)[at];
-	uint32_t exponent = bits >> 10 & 31;
-	float value;
-
-	if (type == F16 && exponent == 31)
-		return NAN;
-	if (type == F16)
-		return ldexp((bits & 1023) + (exponent ? 1024 : 0), (int)(exponent ?: 1) - 25) *
-		       (bits >> 15 ? -1 : 1);
-	bits <<= type == BF16 ? 16 : 0;
-	memcpy(&value, &bits, sizeof(value));
-	return value;
+	return number_load(number_dtype(type), (const char *)from + at * number_size(type));
 }
 
-/* It truncates: references start from what number_get() reads back. */
-static inline void number_set(enum number type, void *to, int64_t at, float value)
+static inline void number_set(enum number type, void *to, int64_t at, double value)
 {
-	uint32_t bits;
-
-	memcpy(&bits, &value, sizeof(bits));
-	if (type == F32)
-		((uint32_t *)to)[at] = bits;
-	else if (type == BF16)
-		((uint16_t *)to)[at] = bits >> 16;
-	else if (fabsf(value) < 0x1p-14F)
-		((uint16_t *)to)[at] = 0;
-	else
-		((uint16_t *)to)[at] = bits >> 31 << 15 | (((bits << 1 >> 1) - (112U << 23)) >> 13);
+	number_store(number_dtype(type), (char *)to + at * number_size(type), value);
 }
 
 /* Read "2x3x4" up to any other character. */
@@ -140,11 +128,6 @@ static inline double reference_product(const struct array *a, const struct array
 		sum += number_get(a->type, a->sent, x + j * a->strides[a->rank - 1]) *
 		       number_get(b->type, b->sent, y + j * b->strides[b->rank - 2]);
 	return sum;
-}
-
-static inline double reference_gelu(double x)
-{
-	return x / 2 * (1 + erf(x / M_SQRT2));
 }
 
 struct moments {

@@ -9,11 +9,7 @@ suite_backend += selftests/npu/backend.sh
 
 check_PROGRAMS += selftests/npu/driver
 suite_driver += selftests/npu/driver
-selftests_npu_driver_SOURCES = selftests/npu/driver.c
-selftests_npu_driver_CPPFLAGS = $(test_cppflags)
-selftests_npu_driver_CFLAGS = $(test_cflags)
-selftests_npu_driver_LDFLAGS = $(test_ldflags)
-selftests_npu_driver_LDADD = $(libnpu_libs)
+selftests/npu/%: LDADD = $(libnpu_libs)
 
 if FUZZING
 check_PROGRAMS += selftests/npu/fuzz

@@ -1,7 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Copy, fill and timestamp. They make no error: a conversion is rounded once, to nearest even. */
+/* Copy, fill and timestamp. They are exact: a conversion is rounded once, to nearest even. */
 
-#include "ops/copy_rig.h"
+#include <math.h>
+
+#include "common/test.h"
+
+RIG_FIXTURE(op, SEED_FROM_NAME)
+
+static bool copies(struct rig *rig, const struct npu_tensor *src, const struct npu_tensor *dst)
+{
+	rig_expect_exactly(rig, "dst", dst, rig_exact_values(rig, src, dst));
+	return rig_check(rig, npu_cmdbuf_copy(rig->cmdbuf, src, dst));
+}
 
 TEST_F(op, copy_moves_any_type_by_any_strides)
 {
@@ -9,13 +19,25 @@ TEST_F(op, copy_moves_any_type_by_any_strides)
 
 	for (int round = 0; round < 96; round++, rig_clear(rig)) {
 		uint32_t dtype = NPU_F16 + round % NPU_U64;
-		struct shape to = random_shape(rig, 0, round % 7 ? 600 : 12000);
-		struct shape from = broadcast_shape(rig, to, to.rank);
+		struct shape to = rig_random_shape(rig, 0, round % 7 ? 600 : 12000);
+		struct shape from = rig_broadcast_shape(rig, to, to.rank);
 		struct npu_tensor *src = rig_tensor(rig, dtype, RIG_ANY, SHAPE(from));
 
-		randomize(rig, src);
+		rig_irregular(rig, src);
 		ASSERT_TRUE(copies(rig, src, rig_tensor(rig, dtype, RIG_ANY, SHAPE(to))))
 			TH_LOG("round %d", round);
+	}
+}
+
+TEST_F(op, copy_keeps_every_bit_of_an_integer)
+{
+	struct rig *rig = &self->rig;
+
+	for (uint32_t dtype = NPU_I8; dtype <= NPU_U64; dtype++) {
+		struct npu_tensor *src = rig_tensor(rig, dtype, RIG_ANY, DIMS(9, 31));
+
+		ASSERT_TRUE(copies(rig, rig_hard_integers(rig, src),
+				   rig_tensor(rig, dtype, RIG_ANY, DIMS(9, 31))));
 	}
 }
 
@@ -24,8 +46,9 @@ TEST_F(op, copy_converts_by_any_strides)
 	struct rig *rig = &self->rig;
 
 	for (int round = 0; round < 60; round++, rig_clear(rig)) {
-		struct shape to = random_shape(rig, 0, round % 7 ? 600 : 12000);
-		struct npu_tensor *src = random_floats(rig, broadcast_shape(rig, to, to.rank), 7e4);
+		struct shape to = rig_random_shape(rig, 0, round % 7 ? 600 : 12000);
+		struct shape from = rig_broadcast_shape(rig, to, to.rank);
+		struct npu_tensor *src = rig_random_floats(rig, from, 7e4);
 
 		ASSERT_TRUE(copies(rig, src,
 				   rig_tensor(rig, NPU_F16 + round % 3, RIG_ANY, SHAPE(to))))
@@ -42,7 +65,7 @@ TEST_F(op, copy_transposes_every_element_size)
 		struct npu_tensor *src =
 			rig_tensor_at(rig, types[i], DIMS(83, 91), (uint64_t[]){ 1, 300 }, 1);
 
-		ASSERT_TRUE(copies(rig, randomize(rig, src),
+		ASSERT_TRUE(copies(rig, rig_irregular(rig, src),
 				   rig_tensor(rig, types[i], RIG_DENSE, DIMS(83, 91))));
 	}
 }
@@ -52,7 +75,7 @@ TEST_F(op, copy_converts_every_16_bit_value)
 	struct rig *rig = &self->rig;
 
 	for (uint32_t from = NPU_F16; from <= NPU_BF16; from++) {
-		struct npu_tensor *src = every_value(rig, from);
+		struct npu_tensor *src = rig_every_value(rig, from);
 
 		for (uint32_t to = NPU_F16; to <= NPU_F32; to++) {
 			struct npu_tensor *dst = rig_tensor(rig, to, RIG_DENSE, DIMS(65536));
@@ -71,7 +94,7 @@ TEST_F(op, copy_rounds_ties_to_even)
 
 	for (uint32_t to = NPU_F16; to <= NPU_BF16; to++) {
 		const uint32_t finite = to == NPU_F16 ? 0x7c00 : 0x7f80;
-		struct npu_tensor *all = every_value(rig, to);
+		struct npu_tensor *all = rig_every_value(rig, to);
 		struct npu_tensor *src = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(finite, 3));
 		float *near = tensor_at(src, 0);
 
@@ -112,7 +135,7 @@ TEST_F(op, nz_has_the_documented_order)
 		EXPECT_EQ(want[i], ((uint16_t *)tensor_at(dst, 0))[places[i]]);
 }
 
-/* It clears the elements. */
+/* This overwrites the elements with zeros. */
 static bool padding_is_zero(struct npu_tensor *t)
 {
 	const uint8_t *data = tensor_at(t, 0);
@@ -132,12 +155,12 @@ TEST_F(op, copy_goes_between_all_layouts_and_zeroes_the_padding)
 		int in = round % 3, out = round / 3 % 3;
 		uint32_t from_type = rng_range(&rig->rng, NPU_F16, in ? NPU_BF16 : NPU_F32);
 		uint32_t to_type = rng_range(&rig->rng, NPU_F16, out ? NPU_BF16 : NPU_F32);
-		struct shape to = random_shape(rig, 2, round % 5 ? 1200 : 20000);
-		struct shape from = broadcast_shape(rig, to, in ? to.rank - 2 : to.rank);
+		struct shape to = rig_random_shape(rig, 2, round % 5 ? 1200 : 20000);
+		struct shape from = rig_broadcast_shape(rig, to, in ? to.rank - 2 : to.rank);
 		struct npu_tensor *src = rig_tensor(rig, from_type, layouts[in], SHAPE(from));
 		struct npu_tensor *dst = rig_tensor(rig, to_type, layouts[out], SHAPE(to));
 
-		ASSERT_TRUE(copies(rig, randomize(rig, src), dst)) TH_LOG("round %d", round);
+		ASSERT_TRUE(copies(rig, rig_irregular(rig, src), dst)) TH_LOG("round %d", round);
 		ASSERT_TRUE(!out || padding_is_zero(dst)) TH_LOG("round %d", round);
 	}
 }
@@ -147,16 +170,16 @@ TEST_F(op, fill_sets_every_element_and_nothing_else)
 	struct rig *rig = &self->rig;
 
 	for (int round = 0; round < 60; round++, rig_clear(rig)) {
-		struct shape shape = random_shape(rig, 0, round % 7 ? 300 : 12000);
+		struct shape shape = rig_random_shape(rig, 0, round % 7 ? 300 : 12000);
 		struct npu_tensor *dst =
 			rig_tensor(rig, NPU_F16 + round % NPU_U64, RIG_ANY, SHAPE(shape));
-		double *want = rig_doubles(rig, tensor_count(dst));
+		long double *want = rig_alloc(rig, tensor_count(dst) * sizeof(*want));
 
 		for (uint64_t i = 0; i < tensor_count(dst); i++)
 			want[i] = round + 1;
-		ASSERT_OK(npu_cmdbuf_fill(rig->cmdbuf, dst, round + 1));
-		ASSERT_OK(rig_run(rig));
-		ASSERT_TRUE(matches_exactly(rig, dst, want)) TH_LOG("round %d", round);
+		rig_expect_exactly(rig, "dst", dst, want);
+		ASSERT_TRUE(rig_check(rig, npu_cmdbuf_fill(rig->cmdbuf, dst, round + 1)))
+			TH_LOG("round %d", round);
 	}
 }
 

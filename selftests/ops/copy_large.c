@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Outputs of 16 MiB or more, which are written past the caches. Their rows are not aligned. */
 
-#include "ops/copy_rig.h"
+#include "common/test.h"
+
+RIG_FIXTURE(op, SEED_FROM_NAME)
 
 #define ROWS	2053
 #define COLS	4099

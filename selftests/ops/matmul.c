@@ -6,20 +6,7 @@
 #include "common/test.h"
 #include "ops/matmul_case.h"
 
-FIXTURE(matmul) {
-	struct rig rig;
-};
-
-FIXTURE_SETUP(matmul)
-{
-	rig_open(&self->rig, 0x3a73);
-}
-
-FIXTURE_TEARDOWN(matmul)
-{
-	rig_print_digest(&self->rig, _metadata->name);
-	rig_close(&self->rig);
-}
+RIG_FIXTURE(matmul, 0x3a73)
 
 static struct npu_tensor *constant(struct rig *rig, uint32_t dtype, enum matmul_form form,
 				   uint64_t rows, uint64_t cols, double value)

@@ -9,13 +9,12 @@
  *
  * Scaling and adding the bias round twice at most, and so do scaling and adding the residual. No
  * activation used here has a slope above 1.13, and each is allowed 8 u of the larger of its
- * argument and its result. rig_matches() adds the one unit in the last place of the output.
+ * argument and its result. The rig adds the one unit in the last place of the output.
  */
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "common/reference.h"
 #include "ops/matmul_case.h"
 
 #define U 0x1p-24
@@ -46,26 +45,6 @@ struct npu_matmul matmul_of(struct rig *rig, const struct npu_tensor *a, const s
 		.b = b,
 		.out = rig_tensor(rig, out_dtype, RIG_DENSE, DIMS(a->dims[0], b->dims[1])),
 	};
-}
-
-static double activate(uint32_t func, double x)
-{
-	switch (func) {
-	case NPU_RELU:
-		return x < 0 ? 0 : x;
-	case NPU_GELU:
-		return x / 2 * erfc(-x / sqrt(2));
-	case NPU_GELU_TANH:
-		return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
-	case NPU_SIGMOID:
-		return 1 / (1 + exp(-x));
-	case NPU_SILU:
-		return x / (1 + exp(-x));
-	case NPU_TANH:
-		return tanh(x);
-	default:
-		return x;
-	}
 }
 
 /* The values of a or b, with the batch dims of @out. */
@@ -108,12 +87,13 @@ static void finish(struct rig *rig, const struct npu_matmul *op, double *want, d
 	double alpha = op->alpha ? *op->alpha : 1, beta = op->beta ? *op->beta : 1;
 	const double *bias = op->bias ? rig_values(rig, op->bias, op->out) : NULL;
 	const double *residual = op->residual ? rig_values(rig, op->residual, op->out) : NULL;
+	const struct reference *activation = reference_find(op->activation);
 
 	for (uint64_t i = 0, count = tensor_count(op->out); i < count; i++) {
 		double x = alpha * want[i] + (bias ? bias[i] : 0);
 
 		slack[i] = fabs(alpha) * slack[i] + U * (fabs(alpha * want[i]) + fabs(x));
-		want[i] = activate(op->activation, x);
+		want[i] = reference_apply(activation, x, 0);
 		if (op->activation)
 			slack[i] = 1.13 * slack[i] + 8 * U * fmax(fabs(x), fabs(want[i]));
 		if (residual && beta != 0) {
@@ -123,15 +103,6 @@ static void finish(struct rig *rig, const struct npu_matmul *op, double *want, d
 	}
 }
 
-static void describe(const char *name, const struct npu_tensor *t)
-{
-	fprintf(stderr, "# %s: %s, layout %u, dims/strides", name, npu_dtype_name(t->dtype),
-		t->layout);
-	for (uint32_t i = 0; i < t->rank; i++)
-		fprintf(stderr, " %" PRIu64 "/%" PRIu64, t->dims[i], t->strides[i]);
-	fputc('\n', stderr);
-}
-
 bool matmul_holds(struct rig *rig, const struct npu_matmul *op)
 {
 	double *want = rig_doubles(rig, tensor_count(op->out));
@@ -139,14 +110,8 @@ bool matmul_holds(struct rig *rig, const struct npu_matmul *op)
 
 	multiply(rig, op, want, slack);
 	finish(rig, op, want, slack);
-	if (npu_cmdbuf_matmul(rig->cmdbuf, op) || rig_run(rig))
-		fprintf(stderr, "# %s\n", npu_error_message());
-	else if (rig_matches(rig, op->out, want, slack))
-		return true;
-	describe("a", op->a);
-	describe("b", op->b);
-	describe("out", op->out);
-	return false;
+	rig_expect(rig, "out", op->out, want, slack);
+	return rig_check(rig, npu_cmdbuf_matmul(rig->cmdbuf, op));
 }
 
 bool matmul_shape_holds(struct rig *rig, uint32_t dtype, enum matmul_form a, enum matmul_form b,

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_MATMUL_CASE_H
 #define SELFTESTS_MATMUL_CASE_H
 
-#include "common/tensor.h"
+#include "common/rig.h"
 
 /* How a matrix lies in memory. The tiled forms are for a 16-bit b. */
 enum matmul_form {

@@ -6,20 +6,7 @@
 #include "common/test.h"
 #include "ops/matmul_case.h"
 
-FIXTURE(matmul_large) {
-	struct rig rig;
-};
-
-FIXTURE_SETUP(matmul_large)
-{
-	rig_open(&self->rig, 0x1a79e);
-}
-
-FIXTURE_TEARDOWN(matmul_large)
-{
-	rig_print_digest(&self->rig, _metadata->name);
-	rig_close(&self->rig);
-}
+RIG_FIXTURE(matmul_large, 0x1a79e)
 
 TEST_F(matmul_large, random_shapes_match_the_reference)
 {

@@ -9,34 +9,11 @@
 /* The known answers are given to eight digits, and take a few roundings to compute. */
 #define KNOWN_SLACK 3e-7
 
-FIXTURE(norm) {
-	struct rig rig;
-};
+RIG_FIXTURE(norm, 1)
 
-FIXTURE_SETUP(norm)
-{
-	rig_open(&self->rig, 1);
-}
-
-FIXTURE_TEARDOWN(norm)
-{
-	rig_print_digest(&self->rig, _metadata->name);
-	rig_close(&self->rig);
-}
-
-static struct npu_tensor *filled(struct rig *rig, uint32_t dtype, uint32_t rank,
-				 const uint64_t *dims, const double *values)
-{
-	struct npu_tensor *t = rig_tensor(rig, dtype, RIG_DENSE, rank, dims);
-
-	for (uint64_t i = 0; i < tensor_count(t); i++)
-		tensor_set(t, i, values[i]);
-	return t;
-}
-
-#define VALUES(...) ((const double[]){ __VA_ARGS__ })
 #define VECTOR(rig, dtype, ...) \
-	filled(rig, dtype, DIMS(sizeof(VALUES(__VA_ARGS__)) / sizeof(double)), VALUES(__VA_ARGS__))
+	rig_tensor_of(rig, dtype, DIMS(sizeof(VALUES(__VA_ARGS__)) / sizeof(double)), \
+		      VALUES(__VA_ARGS__))
 
 static struct npu_tensor *blank(struct rig *rig, uint64_t count)
 {
@@ -145,8 +122,8 @@ TEST_F(norm, small_epsilon_is_obeyed)
 TEST_F(norm, running_variance_is_unbiased)
 {
 	struct rig *rig = &self->rig;
-	struct npu_norm op =
-		running_norm_of(rig, filled(rig, NPU_F32, DIMS(4, 1, 1, 1), VALUES(1, 2, 3, 4)));
+	struct npu_tensor *x = rig_tensor_of(rig, NPU_F32, DIMS(4, 1, 1, 1), VALUES(1, 2, 3, 4));
+	struct npu_norm op = running_norm_of(rig, x);
 
 	op.inv_std = blank(rig, 1);
 	ASSERT_OK(run(rig, &op));
@@ -159,7 +136,7 @@ TEST_F(norm, one_value_a_channel_has_no_running_variance)
 {
 	struct rig *rig = &self->rig;
 	struct npu_norm op =
-		running_norm_of(rig, filled(rig, NPU_F32, DIMS(1, 1, 1, 1), VALUES(5)));
+		running_norm_of(rig, rig_tensor_of(rig, NPU_F32, DIMS(1, 1, 1, 1), VALUES(5)));
 
 	EXPECT_REFUSED(EINVAL, "one value", npu_cmdbuf_norm(rig->cmdbuf, &op));
 	ASSERT_OK(rig_run(rig));
@@ -179,7 +156,7 @@ TEST_F(norm, empty_batch_writes_nothing)
 	op.running_mean = VECTOR(rig, NPU_F32, 9, 9, 9, 9, 9);
 	op.running_var = op.running_mean;
 	for (uint32_t i = 0; i < ARRAY_SIZE(outputs); i++)
-		*outputs[i] = filled(rig, NPU_F32, DIMS(5), old);
+		*outputs[i] = rig_tensor_of(rig, NPU_F32, DIMS(5), old);
 	ASSERT_OK(run(rig, &op));
 	for (uint32_t i = 0; i < ARRAY_SIZE(outputs); i++)
 		EXPECT_TRUE(holds(rig, *outputs[i], old));
@@ -189,7 +166,8 @@ TEST_F(norm, nan_and_infinity_stay_in_their_group)
 {
 	const double *x = VALUES(1, NAN, 1, 3, INFINITY, 2, 7, 5);
 	struct rig *rig = &self->rig;
-	struct npu_norm op = norm_of(rig, NPU_NORM_LAYER, filled(rig, NPU_F32, DIMS(4, 2), x));
+	struct npu_norm op =
+		norm_of(rig, NPU_NORM_LAYER, rig_tensor_of(rig, NPU_F32, DIMS(4, 2), x));
 
 	op.epsilon = 0;
 	ASSERT_OK(run(rig, &op));

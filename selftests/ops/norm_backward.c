@@ -6,20 +6,7 @@
 
 #define RECOMPUTED (NORM_USUAL & ~NORM_SAVED)
 
-FIXTURE(backward) {
-	struct rig rig;
-};
-
-FIXTURE_SETUP(backward)
-{
-	rig_open(&self->rig, 2);
-}
-
-FIXTURE_TEARDOWN(backward)
-{
-	rig_print_digest(&self->rig, _metadata->name);
-	rig_close(&self->rig);
-}
+RIG_FIXTURE(backward, 2)
 
 static struct npu_norm_backward batch_of(struct rig *rig, uint32_t rank, const uint64_t *dims)
 {

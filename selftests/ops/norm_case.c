@@ -72,7 +72,7 @@ static struct bounded new_bounded(struct problem *p, uint64_t count)
 /* Number the elements by their indices on @axes, taking channels @run at a time. */
 static uint32_t *number_elements(struct problem *p, uint32_t axes, uint64_t run, uint64_t *count)
 {
-	uint32_t *numbers = (uint32_t *)rig_doubles(p->rig, p->count / 2 + 1);
+	uint32_t *numbers = rig_alloc(p->rig, p->count * sizeof(*numbers));
 	uint64_t inner = 1;
 
 	*count = 1;
@@ -205,7 +205,7 @@ static void set_up(struct problem *p, struct rig *rig, const struct norm_case *c
 		p->count *= c->dims[p->rank++];
 	find_groups(p);
 	p->x_tensor = new_data(p, c->dtype);
-	seen = (uint32_t *)rig_doubles(rig, p->nr_groups);
+	seen = rig_alloc(rig, p->nr_groups * sizeof(*seen));
 	for (uint64_t i = 0; i < p->count; i++)
 		tensor_set(p->x_tensor, i, element(p, p->group[i], seen[p->group[i]]++));
 	p->x = rig_values(rig, p->x_tensor, NULL);
@@ -244,21 +244,10 @@ static double normalized(const struct problem *p, uint64_t i, double *error)
 	return distance * inv_std;
 }
 
-static bool matches(struct problem *p, const char *name, const struct npu_tensor *t,
-		    struct bounded want)
+static void expect(struct problem *p, const char *name, const struct npu_tensor *t,
+		   struct bounded want)
 {
-	if (!t || rig_matches(p->rig, t, want.value, want.error))
-		return true;
-	fprintf(stderr, "# that is in %s\n", name);
-	return false;
-}
-
-static bool ran(struct problem *p, int recorded)
-{
-	if (!recorded && !rig_run(p->rig))
-		return true;
-	fprintf(stderr, "# %s\n", npu_error_message());
-	return false;
+	rig_expect(p->rig, name, t, want.value, want.error);
 }
 
 static bool finish(struct problem *p, bool ok)
@@ -359,12 +348,12 @@ bool norm_case_forward(struct rig *rig, const struct norm_case *c)
 		op.mean = c->mode == NPU_NORM_RMS ? NULL : new_vector(p, p->nr_groups);
 		op.inv_std = new_vector(p, p->nr_groups);
 	}
-	return finish(p, ran(p, npu_cmdbuf_norm(rig->cmdbuf, &op)) &&
-			 matches(p, "mean", op.mean, p->mean) &&
-			 matches(p, "inv_std", op.inv_std, p->inv_std) &&
-			 matches(p, "running_mean_out", op.running_mean_out, running_mean) &&
-			 matches(p, "running_var_out", op.running_var_out, running_var) &&
-			 matches(p, "y", op.y, expect_y(p, values_or(p, op.bias, 0))));
+	expect(p, "mean", op.mean, p->mean);
+	expect(p, "inv_std", op.inv_std, p->inv_std);
+	expect(p, "running_mean_out", op.running_mean_out, running_mean);
+	expect(p, "running_var_out", op.running_var_out, running_var);
+	expect(p, "y", op.y, expect_y(p, values_or(p, op.bias, 0)));
+	return finish(p, rig_check(rig, npu_cmdbuf_norm(rig->cmdbuf, &op)));
 }
 
 struct gradients {
@@ -472,10 +461,10 @@ static bool run_backward(struct rig *rig, const struct norm_case *c, bool differ
 		differentiate(p, dy, bias, p->scale, p->nr_parameters, want.dscale);
 		differentiate(p, dy, bias, bias, p->nr_parameters, want.dbias);
 	}
-	return finish(p, ran(p, npu_cmdbuf_norm_backward(rig->cmdbuf, &op)) &&
-			 matches(p, "dbias", op.dbias, want.dbias) &&
-			 matches(p, "dscale", op.dscale, want.dscale) &&
-			 matches(p, "dx", op.dx, want.dx));
+	expect(p, "dbias", op.dbias, want.dbias);
+	expect(p, "dscale", op.dscale, want.dscale);
+	expect(p, "dx", op.dx, want.dx);
+	return finish(p, rig_check(rig, npu_cmdbuf_norm_backward(rig->cmdbuf, &op)));
 }
 
 bool norm_case_backward(struct rig *rig, const struct norm_case *c)

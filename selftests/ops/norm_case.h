@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_NORM_CASE_H
 #define SELFTESTS_NORM_CASE_H
 
-#include "common/tensor.h"
+#include "common/rig.h"
 
 enum norm_layout {
 	NORM_NCHW,

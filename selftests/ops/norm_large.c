@@ -6,20 +6,7 @@
 
 #define RECOMPUTED (NORM_USUAL & ~NORM_SAVED)
 
-FIXTURE(large) {
-	struct rig rig;
-};
-
-FIXTURE_SETUP(large)
-{
-	rig_open(&self->rig, 3);
-}
-
-FIXTURE_TEARDOWN(large)
-{
-	rig_print_digest(&self->rig, _metadata->name);
-	rig_close(&self->rig);
-}
+RIG_FIXTURE(large, 3)
 
 /* It takes more tasks than one wave has. */
 TEST_F(large, millions_of_elements_stay_accurate)

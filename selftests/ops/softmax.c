@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "ops/softmax_check.h"
+#include <math.h>
+
+#include "common/test.h"
+#include "ops/softmax_case.h"
+
+RIG_FIXTURE(op, SEED_FROM_NAME)
 
 TEST_F(op, softmax_takes_any_axis_type_stride_and_mask)
 {
@@ -8,14 +13,16 @@ TEST_F(op, softmax_takes_any_axis_type_stride_and_mask)
 	struct rig *rig = &self->rig;
 
 	for (int round = 0; round < 100; round++, rig_clear(rig)) {
-		struct shape shape = random_shape(rig, 1, round % 7 ? 500 : 12000);
+		struct shape shape = rig_random_shape(rig, 1, round % 7 ? 500 : 12000);
 		struct npu_softmax op = { .scale = round % 3 ? NULL : &scale };
 
 		op.axis = rng_range(&rig->rng, 0, shape.rank - 1);
-		op.x = random_floats(rig, shape, 8);
+		op.x = rig_random_floats(rig, shape, 8);
 		op.out = rig_tensor(rig, rig_float_type(rig), RIG_ANY, SHAPE(shape));
-		if (round % 2)
-			op.mask = random_floats(rig, broadcast_shape(rig, shape, shape.rank), 2);
+		if (round % 2) {
+			shape = rig_broadcast_shape(rig, shape, shape.rank);
+			op.mask = rig_random_floats(rig, shape, 2);
+		}
 		for (uint64_t i = 0; op.mask && i < tensor_count(op.mask); i++)
 			if (!rng_range(&rig->rng, 0, 3))
 				tensor_set(op.mask, i, -INFINITY);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Shapes whose partial sums do not all fit in the job's scratch. */
 
-#include "ops/softmax_check.h"
+#include "common/test.h"
+#include "ops/softmax_case.h"
+
+RIG_FIXTURE(op, SEED_FROM_NAME)
 
 TEST_F(op, softmax_of_a_huge_row_stays_accurate)
 {

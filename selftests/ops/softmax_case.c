@@ -1,18 +1,18 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+// SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The reference for softmax. With u = 2^-24, an element may be wrong by one
- * unit in the last place of the output, plus a relative error. That is 32 u for exp, the sum and
- * the division, and for rounding the arguments of exp, in the element and in the sum, 8 u times the
- * row's largest |scale * x| + |mask|.
+ * The reference for softmax. With u = 2^-24, an element may be wrong by one unit in the last place
+ * of the output, plus a relative error. That is 32 u for exp, the sum and the division, and for
+ * rounding the arguments of exp, in the element and in the sum, 8 u times the row's largest
+ * |scale * x| + |mask|.
  */
-#ifndef SELFTESTS_SOFTMAX_CHECK_H
-#define SELFTESTS_SOFTMAX_CHECK_H
 
-#include "ops/copy_rig.h"
+#include <math.h>
+
+#include "ops/softmax_case.h"
 
 /* In place on @x. The row's elements lie @step apart, before @end. */
-static inline void softmax_row(double *x, const double *mask, double *slack, double scale,
-			       uint64_t step, uint64_t end)
+static void softmax_row(double *x, const double *mask, double *slack, double scale,
+			uint64_t step, uint64_t end)
 {
 	double max = -INFINITY, reach = 0, sum = 0;
 
@@ -32,35 +32,26 @@ static inline void softmax_row(double *x, const double *mask, double *slack, dou
 	}
 }
 
-static inline bool softmaxes(struct rig *rig, struct npu_softmax op)
+bool softmaxes(struct rig *rig, struct npu_softmax op)
 {
-	uint64_t count = tensor_count(op.x), inner = 1, span;
+	uint64_t count = tensor_count(op.x), inner = tensor_step(op.x, op.axis), span;
 	double *want = rig_values(rig, op.x, NULL), *slack = rig_doubles(rig, count);
 	double *mask = op.mask ? rig_values(rig, op.mask, op.x) : rig_doubles(rig, count);
 
 	op.size = sizeof(op);
-	for (uint32_t dim = op.axis + 1; dim < op.x->rank; dim++)
-		inner *= op.x->dims[dim];
 	span = inner * op.x->dims[op.axis];
 	for (uint64_t outer = 0; outer < count; outer += span)
 		for (uint64_t i = outer; i < outer + inner; i++)
 			softmax_row(want + i, mask + i, slack + i, op.scale ? *op.scale : 1, inner,
 				    span);
-	if (npu_cmdbuf_softmax(rig->cmdbuf, &op) || rig_run(rig)) {
-		fprintf(stderr, "# %s\n", npu_error_message());
-		return false;
-	}
-	return rig_matches(rig, op.out, want, slack);
+	rig_expect(rig, "out", op.out, want, slack);
+	return rig_check(rig, npu_cmdbuf_softmax(rig->cmdbuf, &op));
 }
 
-/* In place, on dense f32. */
-static inline bool softmaxes_noise(struct rig *rig, int32_t axis, uint32_t rank,
-				   const uint64_t *dims)
+bool softmaxes_noise(struct rig *rig, int32_t axis, uint32_t rank, const uint64_t *dims)
 {
 	struct npu_tensor *x = rig_tensor(rig, NPU_F32, RIG_DENSE, rank, dims);
 
 	rig_randomize(rig, x, -4, 4);
 	return softmaxes(rig, (struct npu_softmax){ .axis = axis, .x = x, .out = x });
 }
-
-#endif
