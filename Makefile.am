@@ -24,7 +24,7 @@ dist_man_MANS =
 dist_completion_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE LICENSE.GPL-2.0 docs tools/quickstart
+EXTRA_DIST = CONTRIBUTING.md LICENSE LICENSE.GPL-2.0 docs tools/quickstart
 
 # Each test, a program in the build tree or a script in the source tree, is in one suite.
 # Once, on the host:
@@ -63,6 +63,7 @@ phony_targets =
 include lib/engine/Makefile.inc
 include lib/pool/Makefile.inc
 include lib/npu/Makefile.inc
+include lib/npu/man/Makefile.inc
 include lib/compat/common/Makefile.inc
 include lib/compat/acl/Makefile.inc
 include lib/compat/cudnn/Makefile.inc

@@ -2,7 +2,6 @@
 lib_LTLIBRARIES += lib/npu/libnpu.la
 npuinclude_HEADERS += lib/npu/include/npu.h
 pkgconfig_DATA += lib/npu/libnpu.pc
-dist_man_MANS += lib/npu/libnpu.3
 EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in
 CLEANFILES += lib/npu/libnpu.pc
 

@@ -20,7 +20,10 @@ extern "C" {
  * released in any order, also with jobs in flight. Releasing NULL does nothing. After fork(),
  * inherited handles fail with -EBADF, and opening a device anew works.
  *
- * A function that returns int gives 0, or minus one of these, and sets npu_error_message():
+ * A function that returns int gives 0, or minus one of the codes below, and then
+ * npu_error_message() names the cause. Each call lists its own errors. Besides those, any call may
+ * give EINVAL for a NULL pointer, EOPNOTSUPP for a struct with fields that this release does not
+ * know, EBADF for an inherited handle, and ENODEV.
  *
  * EINVAL:     the arguments are wrong.
  * EOPNOTSUPP: they make sense, but this device or release cannot do it.
@@ -34,8 +37,6 @@ extern "C" {
  * ETIMEDOUT:  a job hung.
  * ECANCELED:  a job was aborted, or waited for one that failed.
  * ENODEV:     the device is lost. Release its handles and open it again.
- *
- * Opening a device or creating a stream may also pass on a system call's errno, such as EMFILE.
  *
  * Rules for change: calls and constants are only added, structs grow only at their end, zero in a
  * new field means the old behaviour, and every size that a struct has had stays accepted.
@@ -55,15 +56,23 @@ enum {
 	NPU_FOREVER = -1,
 };
 
-/* The library's version, such as "1.0.0". */
+/**
+ * npu_version() - Get the library's version
+ *
+ * Return: A static string, such as "0.2.0".
+ */
 const char *npu_version(void);
 
-/* Why this thread's last failed call failed; "" if none has. Valid until the next one fails. */
+/**
+ * npu_error_message() - Say why this thread's last failed call failed
+ *
+ * Return: A text that is valid until another call of this thread fails; "" if none has failed.
+ */
 const char *npu_error_message(void);
 
 /* ---- Element types ---- */
 
-/* F16, BF16 and F32 are the "float" types, which operations compute with. */
+/* The types of elements. F16, BF16 and F32 are the "float" types. */
 enum npu_dtype {
 	NPU_F16 = 1,
 	NPU_BF16 = 2,
@@ -79,16 +88,52 @@ enum npu_dtype {
 	NPU_U64 = 12,
 };
 
-/* The bytes of one element, or 0 for an unknown type. */
+/**
+ * npu_dtype_size() - Get the size of an element
+ * @dtype: An &enum npu_dtype.
+ *
+ * Return: The bytes of one element, or 0 for an unknown type.
+ */
 size_t npu_dtype_size(uint32_t dtype);
 
-/* A name such as "f16", or NULL for an unknown type. */
+/**
+ * npu_dtype_name() - Get the name of an element type
+ * @dtype: An &enum npu_dtype.
+ *
+ * Return: A static string such as "f16", or NULL for an unknown type.
+ */
 const char *npu_dtype_name(uint32_t dtype);
 
-/* Conversions on the host. They round as the device does, to nearest even. */
+/**
+ * npu_f16_from_float() - Round a float to f16 as the device does, to nearest even
+ * @value: Any float.
+ *
+ * Return: The bits of the f16.
+ */
 uint16_t npu_f16_from_float(float value);
+
+/**
+ * npu_f16_to_float() - Widen an f16 to a float, which is exact
+ * @bits: The bits of the f16.
+ *
+ * Return: Its value.
+ */
 float npu_f16_to_float(uint16_t bits);
+
+/**
+ * npu_bf16_from_float() - Round a float to bf16 as the device does, to nearest even
+ * @value: Any float.
+ *
+ * Return: The bits of the bf16.
+ */
 uint16_t npu_bf16_from_float(float value);
+
+/**
+ * npu_bf16_to_float() - Widen a bf16 to a float, which is exact
+ * @bits: The bits of the bf16.
+ *
+ * Return: Its value.
+ */
 float npu_bf16_to_float(uint16_t bits);
 
 /* ---- Devices ---- */
@@ -155,51 +200,144 @@ struct npu_device_info {
 	uint64_t max_work;
 };
 
-/* Copy the name of device @index: the nodes in order, then "embedded". -ENOENT past the last. */
+/**
+ * npu_device_list() - Get the name of one of the devices
+ * @index: Counts from 0 through the nodes. The last device is always "embedded".
+ * @name: Receives the name, which npu_device_open() takes.
+ * @name_size: The bytes of room at @name.
+ *
+ * Return: 0; -ENOENT if @index is past the last device; -EINVAL if the name does not fit.
+ */
 int npu_device_list(uint32_t index, char *name, size_t name_size);
 
-/* @options may be NULL. */
+/**
+ * npu_device_open() - Open a device
+ * @options: See &struct npu_device_options. NULL gives the defaults.
+ * @device: Receives the handle, for npu_device_release().
+ *
+ * Return: 0; -ENOENT if there is no such npu node; -EACCES if permission to open it is lacking;
+ * -EINVAL if an option or an NPU_ variable of the environment is malformed; -ENOMEM; or a system
+ * call's errno, such as -EMFILE.
+ */
 int npu_device_open(const struct npu_device_options *options, struct npu_device **device);
+
+/**
+ * npu_device_release() - Release a device handle
+ * @device: The handle, or NULL.
+ *
+ * The buffers, command buffers, streams and events that were made from it stay usable. The device
+ * is closed when the last of them is released.
+ */
 void npu_device_release(struct npu_device *device);
+
+/**
+ * npu_device_get_info() - Describe a device and its limits
+ * @device: The device.
+ * @info: Receives the description. Set its size first; see &struct npu_device_info.
+ *
+ * Return: 0; -EINVAL if the size of @info is wrong.
+ */
 int npu_device_get_info(struct npu_device *device, struct npu_device_info *info);
 
-/* npu_stream_sync() on every stream, reporting the first failure. */
+/**
+ * npu_device_sync() - Wait for every stream of a device handle
+ * @device: The device.
+ *
+ * Return: 0, or the first failure that npu_stream_sync() gives for any of the streams.
+ */
 int npu_device_sync(struct npu_device *device);
 
 /* ---- Buffers ---- */
 
+/* Flags for npu_buffer_create(). */
 enum npu_buffer_flags {
 	/* npu_buffer_export() may be used. */
 	NPU_BUFFER_SHAREABLE = 1 << 0,
 };
 
-/* The memory is zeroed, aligned to 256 bytes or more, mapped and coherent. @size may be 0. */
+/**
+ * npu_buffer_create() - Allocate device memory
+ * @device: The device.
+ * @size: The bytes to allocate. It may be 0.
+ * @flags: Bits of &enum npu_buffer_flags.
+ * @buffer: Receives the handle, for npu_buffer_release().
+ *
+ * The memory is zeroed and aligned to 256 bytes or more. It stays mapped and is coherent, so the
+ * program may read and write it through npu_buffer_data() whenever no job uses it.
+ *
+ * Return: 0; -ENOMEM if the device's memory or the handle's limit is used up; -ENOSPC if the handle
+ * has too many buffers; -EINVAL for unknown flags.
+ */
 int npu_buffer_create(struct npu_device *device, uint64_t size, uint32_t flags,
 		      struct npu_buffer **buffer);
 
-/* The caller's pointers into it die at once; command buffers and jobs keep the memory. */
+/**
+ * npu_buffer_release() - Release a buffer
+ * @buffer: The handle, or NULL.
+ *
+ * The program's pointers into the buffer become invalid at once. Command buffers and jobs that use
+ * the memory keep it until they are done with it.
+ */
 void npu_buffer_release(struct npu_buffer *buffer);
 
+/**
+ * npu_buffer_data() - Get the address of a buffer's memory
+ * @buffer: The buffer.
+ *
+ * Return: The address, which is valid until npu_buffer_release().
+ */
 void *npu_buffer_data(const struct npu_buffer *buffer);
+
+/**
+ * npu_buffer_size() - Get the size of a buffer
+ * @buffer: The buffer.
+ *
+ * Return: The bytes that it was created or imported with.
+ */
 uint64_t npu_buffer_size(const struct npu_buffer *buffer);
 
-/*
- * Find the unreleased buffer that @pointer points into, without taking a reference; an empty buffer
- * is found by its own address. -ENOENT if there is none, as for ordinary host memory.
+/**
+ * npu_buffer_find() - Find the buffer that an address points into
+ * @device: The device.
+ * @pointer: Any address. An empty buffer is found by its own address.
+ * @buffer: Receives the buffer. No reference is taken, so do not release it for this call.
+ * @offset: Receives the bytes from the buffer's start to @pointer. It may be NULL.
+ *
+ * Return: 0; -ENOENT if @pointer is in no unreleased buffer of @device.
  */
 int npu_buffer_find(struct npu_device *device, const void *pointer, struct npu_buffer **buffer,
 		    uint64_t *offset);
 
-/* A new dma-buf, for the caller to close. The embedded device gives a sealed memfd instead. */
+/**
+ * npu_buffer_export() - Get a descriptor through which others can use a buffer
+ * @buffer: A buffer that was created with NPU_BUFFER_SHAREABLE.
+ * @fd: Receives a new descriptor, which the caller closes. A node gives a dma-buf, and the embedded
+ *	device a sealed memfd.
+ *
+ * Return: 0; -EINVAL if @buffer is not shareable; or a system call's errno, such as -EMFILE.
+ */
 int npu_buffer_export(struct npu_buffer *buffer, int *fd);
 
-/* Import all of a dma-buf; @fd stays the caller's. If it is read-only, so is the buffer. */
+/**
+ * npu_buffer_import() - Make a buffer of memory that somebody else has exported
+ * @device: The device.
+ * @fd: A dma-buf or, for the embedded device, also a sealed memfd. It stays the caller's. If it is
+ *	read-only, so is the buffer.
+ * @buffer: Receives the handle, for npu_buffer_release(). It covers all of the memory.
+ *
+ * Return: 0; -EINVAL if @fd is not of such a kind; -ENOMEM; -ENOSPC if the handle has too many
+ * buffers.
+ */
 int npu_buffer_import(struct npu_device *device, int fd, struct npu_buffer **buffer);
 
 /* ---- Tensors ---- */
 
-/* The tiled layouts hold 16-bit matrices [..., R, C], padded to multiples of 16. */
+/*
+ * How the last two dims, R and C, lie in memory. The NZ layouts hold 16-bit matrices as tiles of
+ * 16x16 elements, padded with zeros to multiples of 16.
+ */
 enum npu_layout {
+	/* By their strides, like all other dims. */
 	NPU_ND = 0,
 	/* (ceil(C/16), ceil(R/16), 16, 16) */
 	NPU_NZ = 1,
@@ -207,6 +345,7 @@ enum npu_layout {
 	NPU_NZ_TRANSPOSED = 2,
 };
 
+/* Where a tensor's memory is. */
 enum npu_storage {
 	/* In @buffer. */
 	NPU_STORAGE_BUFFER = 0,
@@ -216,6 +355,7 @@ enum npu_storage {
 	NPU_STORAGE_VIRTUAL = 2,
 };
 
+/* Flags of &struct npu_tensor. */
 enum npu_tensor_flags {
 	/* @strides are given. Without it the tensor is dense, in C order. */
 	NPU_TENSOR_STRIDED = 1 << 0,
@@ -260,11 +400,19 @@ struct npu_tensor {
 	struct npu_buffer *buffer;
 };
 
-/* The bytes from the tensor's first element to the end of its last, NZ padding included. */
+/**
+ * npu_tensor_bytes() - Get the size of the memory that a tensor needs
+ * @tensor: See &struct npu_tensor. Its storage is ignored.
+ * @bytes: Receives the bytes from its first element to the end of its last, NZ padding included.
+ *
+ * Return: 0; -EINVAL if @tensor is malformed; -EOPNOTSUPP if its layout does not suit its type;
+ * -E2BIG if it is too large.
+ */
 int npu_tensor_bytes(const struct npu_tensor *tensor, uint64_t *bytes);
 
 /* ---- Command buffers ---- */
 
+/* Flags for npu_cmdbuf_create(). */
 enum npu_cmdbuf_flags {
 	/*
 	 * Record nothing, and only say whether each operation would be accepted. The tensors'
@@ -273,32 +421,86 @@ enum npu_cmdbuf_flags {
 	NPU_CMDBUF_CHECK_ONLY = 1 << 0,
 };
 
-/* Operations run in the order recorded. One that is refused leaves the command buffer as it was. */
+/**
+ * npu_cmdbuf_create() - Start recording a command buffer
+ * @device: The device.
+ * @flags: Bits of &enum npu_cmdbuf_flags.
+ * @cmdbuf: Receives the handle, for npu_cmdbuf_release().
+ *
+ * Operations run in the order in which they were recorded. An operation that is refused leaves the
+ * command buffer as it was. These are the errors of recording:
+ *
+ * EINVAL: The arguments are wrong, or the command buffer is already finalized.
+ * EOPNOTSUPP: The arguments make sense, but this device or release cannot do it.
+ * E2BIG: The command buffer would pass a limit of &struct npu_device_info.
+ * EACCES: An output lies in a read-only buffer.
+ * ENOMEM: Memory has run out.
+ *
+ * Return: 0; -EINVAL for unknown flags; -ENOMEM.
+ */
 int npu_cmdbuf_create(struct npu_device *device, uint32_t flags, struct npu_cmdbuf **cmdbuf);
+
+/**
+ * npu_cmdbuf_release() - Release a command buffer
+ * @cmdbuf: The handle, or NULL. Its jobs in flight run on.
+ */
 void npu_cmdbuf_release(struct npu_cmdbuf *cmdbuf);
 
-/* End the recording. It may then be submitted any number of times, to any streams at once. */
+/**
+ * npu_cmdbuf_finalize() - End the recording of a command buffer
+ * @cmdbuf: The command buffer, not yet finalized.
+ *
+ * It may then be submitted any number of times, to any streams at once.
+ *
+ * Return: 0; -EINVAL if it is finalized already or only checks; -E2BIG if its virtual tensors are
+ * too large; -ENOSPC if the handle has too many command buffers; -ENOMEM.
+ */
 int npu_cmdbuf_finalize(struct npu_cmdbuf *cmdbuf);
 
-/* The bytes that the virtual tensors of a finalized command buffer need. */
+/**
+ * npu_cmdbuf_workspace_size() - Get the room that a command buffer's virtual tensors need
+ * @cmdbuf: A finalized command buffer.
+ * @bytes: Receives the size.
+ *
+ * Return: 0; -EINVAL if @cmdbuf is not finalized.
+ */
 int npu_cmdbuf_workspace_size(struct npu_cmdbuf *cmdbuf, uint64_t *bytes);
 
 /* ---- Operations ---- */
 
-/*
- * dst = src, which broadcasts. The types are equal, or both float. Either may have any layout, so
- * this packs and unpacks NZ.
+/**
+ * npu_cmdbuf_copy() - Record dst = src
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @src: Broadcasts to @dst.
+ * @dst: Of the same type as @src, or both are float.
+ *
+ * Either tensor may have any layout, so this is also how a weight is packed to NZ and unpacked.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
  */
 int npu_cmdbuf_copy(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *src,
 		    const struct npu_tensor *dst);
 
-/* Set every element to @value, converted by value. One outside the type's range is refused. */
+/**
+ * npu_cmdbuf_fill() - Record setting every element of a tensor
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @dst: A tensor of any type.
+ * @value: Is converted to that type. A value outside the type's range is refused.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_fill(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *dst, double value);
 
-/* Write the device's monotonic time, in nanoseconds, to one NPU_U64. */
+/**
+ * npu_cmdbuf_timestamp() - Record writing the device's monotonic time
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @dst: One NPU_U64, which receives nanoseconds.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_timestamp(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *dst);
 
-/* Every function gives NaN if an operand is NaN. */
+/* Functions of one or two elements. Each gives NaN if an operand is NaN. */
 enum npu_func {
 	NPU_IDENTITY = 0,
 	NPU_RELU = 1,
@@ -343,6 +545,13 @@ struct npu_matmul {
 	const float *beta;
 };
 
+/**
+ * npu_cmdbuf_matmul() - Record a matrix product
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_matmul.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *op);
 
 /**
@@ -366,17 +575,24 @@ struct npu_pad {
 	const struct npu_tensor *dst;
 };
 
+/**
+ * npu_cmdbuf_pad() - Record padding or cropping a tensor
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_pad.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_pad(struct npu_cmdbuf *cmdbuf, const struct npu_pad *op);
 
 /**
- * struct npu_pad_tiling - The plan of a row pad, from npu_pad_rows_tiling()
+ * struct npu_pad_tiling - The shape of a row pad, from npu_pad_rows_tiling()
  * @size: sizeof this struct, set by the caller.
  * @dtype: The element type.
  * @height: The rows.
  * @width: The columns of the source.
  * @valid_width: How many of them hold data.
  * @padded_width: The columns of the result.
- * @tmp_size: The bytes of temporary space that the plan uses.
+ * @tmp_size: Always 0: a row pad needs no temporary space.
  */
 struct npu_pad_tiling {
 	uint32_t size;
@@ -398,8 +614,7 @@ struct npu_pad_tiling {
  * @src: Rank 2, with 16-bit or 32-bit elements.
  * @dst: The same type and height, and the aligned width.
  * @tiling: Optional. It must have been made for @src, and agree with @left and @right.
- * @tmp: Optional: the caller's temporary space, of at least the tiling's tmp_size. Without it the
- *	library provides what is needed.
+ * @tmp: Optional, and never touched: a row pad needs no temporary space.
  *
  * If the rows of @src are not aligned, @left + @right must complete the alignment exactly. If they
  * are, @left must be 0 and the last @right columns, at least one, are spare and are overwritten;
@@ -417,17 +632,43 @@ struct npu_pad_rows {
 	const struct npu_tensor *tmp;
 };
 
-/* The least temporary space with which a row pad of @src works, and the most that helps. */
+/**
+ * npu_pad_rows_tmp_size() - Get the temporary space for a row pad, which is none
+ * @src: The matrix that will be padded.
+ * @least: Receives the least space that works, which is always 0.
+ * @most: Receives the most space that helps, which is always 0.
+ *
+ * A row pad needs no temporary space. The call exists for code that was written for Ascend C's
+ * GetPadMaxMinTmpSize.
+ *
+ * Return: 0; -EINVAL if @src is not of rank 2; -EOPNOTSUPP if its elements are not of 16 or 32
+ * bits, or its layout is not ND.
+ */
 int npu_pad_rows_tmp_size(const struct npu_tensor *src, uint64_t *least, uint64_t *most);
 
-/* Plan a row pad of @src, of which @valid_width columns hold data, within @tmp_size bytes. */
+/**
+ * npu_pad_rows_tiling() - Describe a row pad, as Ascend C's PadTiling does
+ * @src: The matrix that will be padded.
+ * @valid_width: How many of its columns hold data.
+ * @tmp_size: Is ignored, as a row pad needs no temporary space.
+ * @tiling: Receives the description. Set its size first; see &struct npu_pad_tiling.
+ *
+ * Return: 0; -EINVAL if @valid_width does not suit @src; or an error of npu_pad_rows_tmp_size().
+ */
 int npu_pad_rows_tiling(const struct npu_tensor *src, uint64_t valid_width, uint64_t tmp_size,
 			struct npu_pad_tiling *tiling);
 
+/**
+ * npu_cmdbuf_pad_rows() - Record aligning the rows of a matrix to 32 bytes
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_pad_rows.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_pad_rows(struct npu_cmdbuf *cmdbuf, const struct npu_pad_rows *op);
 
 /*
- * What is averaged, for x of [N, C, ...]:
+ * The kinds of norm. They differ in what is averaged, for x of [N, C, ...]:
  *
  * mode      reduces                             scale, bias       statistics
  * LAYER     the dims in @axes                   the reduced dims  the other dims
@@ -447,6 +688,7 @@ enum npu_norm_mode {
 	NPU_NORM_GROUP = 5,
 };
 
+/* Flags of &struct npu_norm. */
 enum npu_norm_flags {
 	/* Batch mode computes its statistics. The other modes always do. */
 	NPU_NORM_TRAINING = 1 << 0,
@@ -499,6 +741,13 @@ struct npu_norm {
 	const struct npu_tensor *factor_tensor;
 };
 
+/**
+ * npu_cmdbuf_norm() - Record a layer, RMS, batch, instance or group norm
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_norm.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_norm(struct npu_cmdbuf *cmdbuf, const struct npu_norm *op);
 
 /**
@@ -537,6 +786,13 @@ struct npu_norm_backward {
 	const struct npu_tensor *epsilon_tensor;
 };
 
+/**
+ * npu_cmdbuf_norm_backward() - Record computing the gradients of a norm
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_norm_backward.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_norm_backward(struct npu_cmdbuf *cmdbuf, const struct npu_norm_backward *op);
 
 /**
@@ -559,6 +815,13 @@ struct npu_elementwise {
 	const float *beta;
 };
 
+/**
+ * npu_cmdbuf_elementwise() - Record applying a function to each element
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_elementwise.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_elementwise(struct npu_cmdbuf *cmdbuf, const struct npu_elementwise *op);
 
 /**
@@ -580,24 +843,49 @@ struct npu_softmax {
 	const float *scale;
 };
 
+/**
+ * npu_cmdbuf_softmax() - Record a softmax
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_softmax.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
 int npu_cmdbuf_softmax(struct npu_cmdbuf *cmdbuf, const struct npu_softmax *op);
 
 /* ---- Streams ---- */
 
-/* Busy streams share the device 1:4:16. On a node, high priority needs CAP_SYS_NICE. */
+/*
+ * A stream's share of the device. Busy streams of low, normal and high priority get its time in the
+ * ratio 1:4:16. On a node, high priority needs CAP_SYS_NICE.
+ */
 enum npu_priority {
 	NPU_PRIORITY_NORMAL = 0,
 	NPU_PRIORITY_LOW = 1,
 	NPU_PRIORITY_HIGH = 2,
 };
 
-/*
+/**
+ * npu_stream_create() - Create a stream
+ * @device: The device.
+ * @priority: An &enum npu_priority.
+ * @stream: Receives the handle, for npu_stream_release().
+ *
  * A stream runs its jobs in order, and streams run concurrently. A job that fails poisons its
- * stream: later jobs are cancelled, and every wait reports that first failure, until a reset.
+ * stream: the later jobs are cancelled, and every wait reports that first failure, until
+ * npu_stream_reset().
+ *
+ * Return: 0; -EINVAL for an unknown priority; -EACCES for high priority on a node without
+ * CAP_SYS_NICE; -ENOSPC if the handle has too many streams; -ENOMEM; or a system call's errno, such
+ * as -EMFILE.
  */
 int npu_stream_create(struct npu_device *device, uint32_t priority, struct npu_stream **stream);
 
-/* Waits for its jobs first. Call npu_stream_abort() before it to drop them instead. */
+/**
+ * npu_stream_release() - Wait for a stream's jobs, and release it
+ * @stream: The handle, or NULL.
+ *
+ * To drop the jobs instead, call npu_stream_abort() first.
+ */
 void npu_stream_release(struct npu_stream *stream);
 
 /**
@@ -642,83 +930,204 @@ struct npu_job {
 	struct npu_buffer *workspace;
 };
 
-/* Start a command buffer that has no bound tensors. It waits only if the stream is full. */
+/**
+ * npu_stream_submit() - Start a command buffer that has no bound tensors
+ * @stream: The stream.
+ * @cmdbuf: A finalized command buffer of the stream's device.
+ *
+ * The call waits only if the stream is full. A failure of the job itself is reported by a later
+ * wait.
+ *
+ * Return: 0; -EINVAL if @cmdbuf is not finalized, belongs to another device handle or needs
+ * bindings; -ENOMEM if there is no room for its workspace.
+ */
 int npu_stream_submit(struct npu_stream *stream, struct npu_cmdbuf *cmdbuf);
 
-/*
- * Start @count jobs, @stride bytes apart (0 means the first one's size), with one system call. If
- * any of them is invalid, none is submitted. Other failures, such as ENOMEM, may come after the
- * first few have started; @submitted, which may be NULL, is always set to how many have.
+/**
+ * npu_stream_submit_jobs() - Start several jobs with one system call
+ * @stream: The stream.
+ * @jobs: The first job; see &struct npu_job.
+ * @count: The number of jobs.
+ * @stride: The bytes from one job to the next. 0 means the first one's size.
+ * @submitted: Always receives how many jobs have started. It may be NULL.
+ *
+ * If any of the jobs is invalid, none is submitted. Other failures, such as ENOMEM, may come after
+ * the first few have started.
+ *
+ * Return: 0; -EINVAL if a job or a binding is wrong, missing or too small, or if bindings make an
+ * output overlap another operand; -EACCES if an output is bound to a read-only buffer; -ENOMEM.
  */
 int npu_stream_submit_jobs(struct npu_stream *stream, const struct npu_job *jobs, uint32_t count,
 			   uint32_t stride, uint32_t *submitted);
 
-/* Copy host memory to a buffer, in stream order. @src may be reused as soon as the call returns. */
+/**
+ * npu_stream_upload() - Copy the program's memory to a buffer, in stream order
+ * @stream: The stream.
+ * @dst: The buffer.
+ * @offset: Bytes from the start of @dst.
+ * @src: The data. It may be reused as soon as the call returns.
+ * @size: The bytes to copy.
+ *
+ * Return: 0; -EINVAL if the range is not within @dst; -EACCES if @dst is read-only; -ENOMEM.
+ */
 int npu_stream_upload(struct npu_stream *stream, struct npu_buffer *dst, uint64_t offset,
 		      const void *src, uint64_t size);
 
-/*
- * Copy from a buffer to host memory, in stream order. @dst must stay valid, and holds the data once
- * a wait or query has found this point, or one ordered after it, complete. A later upload from it
- * sees the data too. If the copy does not succeed, the part that failed is left as it was.
+/**
+ * npu_stream_download() - Copy from a buffer to the program's memory, in stream order
+ * @stream: The stream.
+ * @dst: Where the data goes. It must stay valid until the data is there.
+ * @src: The buffer.
+ * @offset: Bytes from the start of @src.
+ * @size: The bytes to copy.
+ *
+ * @dst holds the data once a wait or a query has found this point of the stream complete, or a
+ * point that is ordered after it. A later upload from @dst sees the data too. If the copy does not
+ * succeed, the part that failed is left as it was.
+ *
+ * Return: 0; -EINVAL if the range is not within @src; -ENOMEM.
  */
 int npu_stream_download(struct npu_stream *stream, void *dst, struct npu_buffer *src,
 			uint64_t offset, uint64_t size);
 
-/* Wait for all that was submitted so far. A failure's message names the job and the command. */
+/**
+ * npu_stream_sync() - Wait for all that has been submitted to a stream
+ * @stream: The stream.
+ *
+ * After a failure, npu_error_message() names the job and the command.
+ *
+ * Return: 0; -EIO, -ETIMEDOUT or -ECANCELED if a job failed, hung or was cancelled.
+ */
 int npu_stream_sync(struct npu_stream *stream);
 
-/* The same for at most @timeout_ns, or NPU_FOREVER; -ETIME if it expires. 0 only asks. */
+/**
+ * npu_stream_wait() - Wait for a stream, with a time limit
+ * @stream: The stream.
+ * @timeout_ns: The longest wait, or NPU_FOREVER. With 0 the call only asks.
+ *
+ * Return: As npu_stream_sync(); -ETIME if the limit expires, in which case the work goes on;
+ * -EINVAL for any other negative limit.
+ */
 int npu_stream_wait(struct npu_stream *stream, int64_t timeout_ns);
 
-/*
- * A descriptor for poll(), which stays the stream's. It becomes readable when a job ends.
- * npu_stream_wait(stream, 0) clears that, and says whether all is done.
+/**
+ * npu_stream_get_fd() - Get a descriptor with which poll() can watch a stream
+ * @stream: The stream.
+ * @fd: Receives the descriptor, which stays the stream's: do not close it.
+ *
+ * It becomes readable when a job ends. npu_stream_wait() with a limit of 0 clears that, and says
+ * whether all jobs are done.
+ *
+ * Return: 0, or a system call's errno, such as -EMFILE.
  */
 int npu_stream_get_fd(struct npu_stream *stream, int *fd);
 
-/* Cancel the unfinished jobs, without waiting. If there are any, that poisons the stream. */
+/**
+ * npu_stream_abort() - Cancel a stream's unfinished jobs, without waiting
+ * @stream: The stream.
+ *
+ * If there are any, that poisons the stream.
+ *
+ * Return: 0; -ENODEV if the device is lost.
+ */
 int npu_stream_abort(struct npu_stream *stream);
 
-/* Wait until the stream is idle, and clear its poison. */
+/**
+ * npu_stream_reset() - Wait until a stream is idle, and clear its poison
+ * @stream: The stream.
+ *
+ * Return: 0; -ENODEV if the device is lost.
+ */
 int npu_stream_reset(struct npu_stream *stream);
 
 /* ---- Events ---- */
 
+/* Flags for npu_event_create(). */
 enum npu_event_flags {
 	/* Recording takes no time stamp and submits nothing, so it is cheaper. */
 	NPU_EVENT_NO_TIMING = 1 << 0,
 };
 
-/* An event is a point in a stream. One that was never recorded is complete. */
+/**
+ * npu_event_create() - Create an event
+ * @device: The device.
+ * @flags: Bits of &enum npu_event_flags.
+ * @event: Receives the handle, for npu_event_release().
+ *
+ * An event marks a point in a stream. One that was never recorded counts as complete.
+ *
+ * Return: 0; -EINVAL for unknown flags; -ENOMEM.
+ */
 int npu_event_create(struct npu_device *device, uint32_t flags, struct npu_event **event);
+
+/**
+ * npu_event_release() - Release an event
+ * @event: The handle, or NULL. Streams that wait for it go on waiting.
+ */
 void npu_event_release(struct npu_event *event);
 
-/* Move the event to the end of all that was submitted to @stream so far. */
+/**
+ * npu_event_record() - Move an event to the end of all that has been submitted to a stream
+ * @event: The event.
+ * @stream: A stream of the same device handle.
+ *
+ * Return: 0; -EINVAL if the two belong to different device handles; -ENOMEM.
+ */
 int npu_event_record(struct npu_event *event, struct npu_stream *stream);
 
-/* As npu_stream_wait(), up to the event's latest record. */
+/**
+ * npu_event_wait() - Wait until an event's latest record is complete
+ * @event: The event.
+ * @timeout_ns: The longest wait, or NPU_FOREVER. With 0 the call only asks.
+ *
+ * Return: 0; -ETIME if the limit expires; -EIO, -ETIMEDOUT or -ECANCELED if a job failed, hung or
+ * was cancelled before the record.
+ */
 int npu_event_wait(struct npu_event *event, int64_t timeout_ns);
 
-/*
- * Hold the later jobs of @stream until the event's latest record is complete, without blocking the
- * caller. If a job before the record fails, they are cancelled and @stream is poisoned.
+/**
+ * npu_stream_wait_event() - Make a stream wait for an event, without blocking the caller
+ * @stream: The stream whose later jobs are held.
+ * @event: An event of the same device handle. Its latest record counts.
+ *
+ * If a job before the record fails, the held jobs are cancelled and @stream is poisoned.
+ *
+ * Return: 0; -EINVAL if the two belong to different device handles; -ENOMEM.
  */
 int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event);
 
-/* Device time from @start to @end. -ETIME if either is not yet complete. */
+/**
+ * npu_event_elapsed() - Get the device time between two events
+ * @start: The first event.
+ * @end: The second event.
+ * @ns: Receives the nanoseconds from @start to @end.
+ *
+ * Return: 0; -ETIME if either is not yet complete; -EINVAL if either was never recorded or has
+ * NPU_EVENT_NO_TIMING; or a failure that npu_event_wait() would give.
+ */
 int npu_event_elapsed(struct npu_event *start, struct npu_event *end, int64_t *ns);
 
 /* ---- Faults on demand ---- */
 
-/*
- * Replace this process's faults with @faults, spelled as NPU_FAULT is: KIND@N[,...], where KIND is
- * error, hang, lost, delay:MS or nomem. N counts from 1, from now, the process's jobs (each upload
- * or download is one), or for nomem its calls of npu_buffer_create(). "" disarms.
+/**
+ * npu_fault_arm() - Make the device fail on demand
+ * @faults: KIND@N[,...], as in NPU_FAULT, where KIND is error, hang, lost, delay:MS or nomem. It
+ *	replaces the faults that this process had, so "" disarms.
+ *
+ * N counts the process's jobs from 1, starting now. Each upload or download is one job. For nomem,
+ * N counts the calls of npu_buffer_create() instead.
+ *
+ * Return: 0; -EINVAL if @faults is malformed; -ENOMEM.
  */
 int npu_fault_arm(const char *faults);
 
-/* How many faults were armed, and how many of them have been handed to a device. */
+/**
+ * npu_fault_status() - Count the faults that were armed, and those that have fired
+ * @armed: Receives how many faults were armed.
+ * @fired: Receives how many of them have been handed to a device.
+ *
+ * Return: 0; -EINVAL if NPU_FAULT is malformed.
+ */
 int npu_fault_status(uint32_t *armed, uint32_t *fired);
 
 #ifdef __cplusplus
