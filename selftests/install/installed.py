@@ -39,12 +39,29 @@ class Installed(unittest.TestCase):
 
     def test_the_readme_program_builds_shared_and_static(self):
         program = re.search(r"```c\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1]
-        self.assertTrue(self.find("examples/norm.c").read_text().endswith(program))
+        self.assertTrue(self.find("examples/matmul.c").read_text().endswith(program))
         (self.stage / "readme.c").write_text(program)
         for linker, query in [("", ""), ("-static", "--static")]:
             self.sh(f"cc -Wall -Werror {linker} readme.c "
                     f"$(pkg-config {query} --cflags --libs libnpu)")
-            self.assertEqual(self.sh("./a.out"), NORMALIZED)
+            self.assertEqual(self.sh("./a.out"), "22 28\n")
+
+    def test_the_tutorial_prints_what_it_says(self):
+        page = (SOURCE / "docs/tutorial.md").read_text()
+        (self.stage / "tutorial.c").write_text("".join(re.findall(r"```c\n(.*?)```", page, re.S)))
+        self.sh("cc -Wall -Werror tutorial.c $(pkg-config --cflags --libs libnpu)")
+        self.assertEqual(self.sh("./a.out"), re.search(r"```text\n(.*?)```", page, re.S)[1])
+
+    def test_the_norm_example_runs(self):
+        self.assertEqual(self.sh(str(self.find("examples/norm"))), NORMALIZED)
+
+    def test_each_call_has_a_manual_page_with_its_parameters(self):
+        calls = re.findall(r"^[a-z].*?\b(npu_\w+)\(([^)]*)", self.find("npu.h").read_text(), re.M)
+        self.assertGreater(len(calls), 50)
+        for call, parameters in calls:
+            page = self.find(f"man3/{call}.3").read_text()
+            for name in set(re.findall(r"(\w+)(?:\[\w*\])?(?:,|$)", parameters)) - {"void"}:
+                self.assertIn(f"\n.I {name}\n", page, call)
 
     def test_the_headers_work_from_cxx(self):
         (self.stage / "main.cc").write_text(
