@@ -49,6 +49,7 @@ include selftests/vhost/Makefile.inc
 include selftests/gpt2/Makefile.inc
 include selftests/acl/Makefile.inc
 include selftests/cudnn/Makefile.inc
+include selftests/fronts/Makefile.inc
 include selftests/fuzz/Makefile.inc
 include selftests/install/Makefile.inc
 

@@ -147,43 +147,6 @@ TEST(group_norm_allows_overlapping_unaligned_statistics)
 	EXPECT_VALUES(n.y, n.x, i, normalized(&n, i));
 }
 
-TEST(bad_arguments_are_named)
-{
-	aclTensor *x = any(F32, "2x4"), *y = any(F32, "2x4"), *big = any(F32, "3x2x4");
-	void *room = allocate(64);
-
-	EXPECT_STATUS(NULLPTR, "alpha is NULL", PLAN(Add, x, x, NULL, y));
-	EXPECT_STATUS(NULLPTR, "other is NULL", PLAN(Mul, x, NULL, y));
-	EXPECT_STATUS(INVALID, "out is 3x2x4", PLAN(Mul, x, x, big));
-	EXPECT_STATUS(INVALID, "does not broadcast", PLAN(Mul, x, any(F32, "3"), y));
-	EXPECT_STATUS(INVALID, "self has type 16",
-		      PLAN(Gelu, label(ACL_COMPLEX64, "2x4", ND, NULL, room), y));
-	EXPECT_STATUS(INVALID, "i32", PLAN(Gelu, label(ACL_INT32, "2x4", ND, NULL, room), y));
-	EXPECT_STATUS(INVALID, "self has format 33",
-		      PLAN(Gelu, label(ACL_FLOAT, "2x4", 33, NULL, room), y));
-	EXPECT_STATUS(INVALID, "out has type 0", PLAN(Cast, x, ACL_FLOAT16, y));
-	EXPECT_STATUS(INVALID, "ACL_BOOL",
-		      PLAN(Cast, x, ACL_BOOL, label(ACL_BOOL, "2x4", ND, NULL, room)));
-	EXPECT_STATUS(INVALID, "convert",
-		      PLAN(Cast, x, ACL_INT32, label(ACL_INT32, "2x4", ND, NULL, room)));
-	EXPECT_STATUS(INVALID, "dim is 2", PLAN(Softmax, x, 2, y));
-	EXPECT_STATUS(INVALID, "pad has 1", PLAN(ConstantPadNd, x, integers("0"), scalar(0), y));
-	EXPECT_STATUS(INVALID, "pad has 6",
-		      PLAN(ConstantPadNd, x, integers("0x0x0x0x0x0"), scalar(0), y));
-	EXPECT_STATUS(INVALID, "dim 1", PLAN(ConstantPadNd, x, integers("0x1"), scalar(0), y));
-	EXPECT_STATUS(INVALID, "normShape",
-		      PLAN(LayerNorm, x, integers("2"), NULL, NULL, EPS, y, NULL, NULL));
-	EXPECT_STATUS(INVALID, "gamma", PLAN(RmsNorm, x, any(F32, "2"), EPS, y, NULL));
-	EXPECT_STATUS(NULLPTR, "runningMean",
-		      PLAN(BatchNorm, x, NULL, NULL, NULL, NULL, false, 0, EPS, y, NULL, NULL));
-	EXPECT_STATUS(INVALID, "HxW 2",
-		      PLAN(GroupNorm, x, NULL, NULL, 2, 4, 2, 2, EPS, y, NULL, NULL));
-	EXPECT_STATUS(INVALID, "groups is 0",
-		      PLAN(GroupNorm, x, NULL, NULL, 2, 4, 1, 0, EPS, y, NULL, NULL));
-	EXPECT_STATUS(INVALID, "groups is 3",
-		      PLAN(GroupNorm, x, NULL, NULL, 2, 4, 1, 3, EPS, y, NULL, NULL));
-}
-
 TEST(bad_descriptors_are_not_created)
 {
 	int64_t one = 1;

@@ -104,12 +104,13 @@ TEST(events_and_the_null_stream_order_slow_work)
 	aclrtStream first, second;
 	aclrtEventStatus status;
 	aclrtEvent start, end;
-	char *a, seen[3];
+	char *a, *seen;
 	float ms;
 
 	/* The first two fills are slow, so whatever did not wait would overtake. */
 	setenv("NPU_FAULT", "delay:50@1,delay:50@3", 1);
 	a = allocate(1);
+	MUST(aclrtMallocHost((void **)&seen, 3));
 	MUST(aclrtCreateStream(&first) ?: aclrtCreateStream(&second) ?: aclrtCreateEvent(&start) ?:
 	     aclrtCreateEventWithFlag(&end, ACL_EVENT_TIME_LINE));
 	MUST(aclrtMemsetAsync(a, 1, 'a', 1, NULL) ?: aclrtMemcpyAsync(seen, 1, a, 1, D2H, first) ?:

@@ -26,12 +26,13 @@ acl_cppflags = -I$(srcdir)/lib/compat/acl/include -Ilib/compat/acl/include
 
 acllib_LTLIBRARIES = lib/compat/acl/libnpu-acl.la
 lib_compat_acl_libnpu_acl_la_SOURCES = lib/compat/acl/device.c lib/compat/acl/executor.c \
-	lib/compat/acl/internal.h lib/compat/acl/matmul.c lib/compat/acl/meta.c \
-	lib/compat/acl/norm.c lib/compat/acl/pointwise.c lib/compat/acl/runtime.c \
+	lib/compat/acl/internal.h lib/compat/acl/launchers.c lib/compat/acl/matmul.c \
+	lib/compat/acl/meta.c lib/compat/acl/norm.c lib/compat/acl/nz.c lib/compat/acl/nz.h \
+	lib/compat/acl/plan.c lib/compat/acl/pointwise.c lib/compat/acl/runtime.c \
 	lib/compat/acl/status.c
 lib_compat_acl_libnpu_acl_la_CPPFLAGS = $(acl_cppflags) $(front_cppflags)
 lib_compat_acl_libnpu_acl_la_LIBADD = $(front_libs)
-lib_compat_acl_libnpu_acl_la_LDFLAGS = -shared -version-info 0:0:0 \
+lib_compat_acl_libnpu_acl_la_LDFLAGS = $(front_ldflags) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/lib/compat/acl/exports.map
 EXTRA_DIST += lib/compat/acl/exports.map
 # It is relinked against the installed libnpu. The variable hides the rule from Automake.

@@ -6,7 +6,7 @@
 
 #include "internal.h"
 
-/* All contexts stand for this, and its address is the handle of the default one. */
+/* A context has no state, so all handles lead to this byte. Its address is the default context. */
 static char default_context;
 static __thread aclrtContext current;
 /* Calls of aclrtSetDevice() that no aclrtResetDevice() has matched. */
@@ -43,7 +43,7 @@ aclnnStatus aclnnFinalize(void)
 	return ACLNN_SUCCESS;
 }
 
-/* Callers look the name up in a fixed list, and this one has the NZ matmul. */
+/* Programs look the name up in a fixed list. This chip is one that has the NZ matmul. */
 const char *aclrtGetSocName(void)
 {
 	return "Ascend910B3";
@@ -105,6 +105,7 @@ aclError aclrtResetDevice(int32_t device)
 {
 	int ret = open_device(device), left = users;
 
+	/* Count one user less, but not below zero. Only the last one resets the device. */
 	while (!ret && left && !atomic_compare_exchange_weak(&users, &left, left - 1))
 		;
 	return acl_status(__func__, ret || left > 1 ? ret : front_device_reset());

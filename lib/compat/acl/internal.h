@@ -10,7 +10,7 @@
 #define ACL_MAX_TENSORS 8
 
 struct aclTensor {
-	/* Always ND, with strides. Its type is 0 if libnpu has none like it. */
+	/* The view is always ND and strided. Its dtype is 0 if libnpu has no such type. */
 	struct npu_tensor view;
 	aclDataType type;
 	aclFormat format;
@@ -26,13 +26,13 @@ struct aclIntArray {
 
 struct aclScalar {
 	double value;
-	/* It is an integer that a double cannot hold. */
+	/* The caller gave an integer that a double cannot hold exactly. */
 	bool rounded;
 };
 
 /* One tensor argument; its index is its id in the command buffer. */
 struct acl_argument {
-	/* NULL if it is absent. */
+	/* The name is NULL if the argument is absent. */
 	const char *name;
 	char *data;
 	uint64_t offset;
@@ -59,10 +59,10 @@ aclnnStatus acl_op_status(const char *function, int result);
 /* Fails unless this thread has a device. */
 int acl_need_context(void);
 
-/* 0 if libnpu has no such type. */
+/* Returns 0 if libnpu has no such type. */
 uint32_t acl_dtype(aclDataType type);
 
-/* "3x4", in a buffer that lasts for four calls. */
+/* The dims as text, such as "3x4". Each thread has four buffers for this, used in turn. */
 const char *acl_shape(const struct npu_tensor *tensor);
 
 void acl_plan_begin(struct acl_plan *plan, const char *planner);
@@ -71,7 +71,7 @@ void acl_plan_begin(struct acl_plan *plan, const char *planner);
 #define acl_plan_require(plan, condition, ...) \
 	(!(plan)->error && ((condition) || !((plan)->error = front_fail(-EINVAL, __VA_ARGS__))))
 
-/* Make a libnpu call, or another that fails as it does. */
+/* Unless the plan has failed, make a libnpu call and remember its failure. */
 #define acl_plan_record(plan, call) ((void)((plan)->error = (plan)->error ?: front_check(call)))
 
 /* Fail if @pointer is NULL. Returns whether all is still well. */
@@ -83,17 +83,24 @@ enum acl_plan_flags {
 	ACL_MAY_BE_NZ = 1 << 1,
 };
 
-/* Describe argument @index in @view, and return that; NULL if it is absent or all is not well. */
+/* Describe argument @index in @view and return @view, or NULL if it is absent or refused. */
 struct npu_tensor *acl_plan_tensor(struct acl_plan *plan, uint32_t index, const char *name,
 				   const aclTensor *tensor, uint32_t flags,
 				   struct npu_tensor *view);
 
-/* Say again what an argument reaches, after changing its view. */
+/* Update how many bytes an argument spans, after changing its view. */
 void acl_plan_measure(struct acl_plan *plan, const struct npu_tensor *view);
 
 /* A dense temporary with the type and dims of @like. */
 struct npu_tensor acl_plan_virtual(struct acl_plan *plan, const struct npu_tensor *like);
 
+/* Fill ACL_MAX_TENSORS bindings. While @planning, an argument may still lack its address. */
+int acl_plan_bind(const struct acl_plan *plan, bool planning, struct npu_binding *bindings);
+
 aclnnStatus acl_plan_end(struct acl_plan *plan, uint64_t *size, aclOpExecutor **executor);
+
+/* Run @executor, which the function named @planner must have made. */
+aclnnStatus acl_launch(const char *function, const char *planner, void *workspace, uint64_t size,
+		       aclOpExecutor *executor, aclrtStream stream);
 
 #endif

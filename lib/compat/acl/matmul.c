@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The matrix products, and NZ weights in all the forms that callers describe them in. */
+/* The matrix products. */
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "internal.h"
-
-#define TILE 16
+#include "nz.h"
 
 enum cube_math {
 	KEEP_DTYPE,
@@ -16,135 +13,6 @@ enum cube_math {
 	USE_HF32,
 };
 
-static uint64_t tiles(uint64_t elements)
-{
-	return (elements + TILE - 1) / TILE;
-}
-
-static bool is_16_bit_float(const struct npu_tensor *t)
-{
-	return t->dtype == NPU_F16 || t->dtype == NPU_BF16;
-}
-
-static int weight_size(const aclIntArray *shape, uint32_t dtype, uint64_t *elements)
-{
-	int ret = FRONT_NEED(shape) ?: FRONT_NEED(elements);
-
-	if (ret)
-		return ret;
-	if (dtype != NPU_F16 && dtype != NPU_BF16)
-		return front_fail(-EINVAL, "the type must be ACL_FLOAT16 or ACL_BF16");
-	if (shape->count < 2 || shape->count > NPU_MAX_RANK)
-		return front_fail(-EINVAL, "the shape has %" PRIu64 " dims; it needs 2 to %d",
-				  shape->count, NPU_MAX_RANK);
-	*elements = 1;
-	for (uint64_t i = 0; i < shape->count; i++) {
-		uint64_t dim = shape->values[i];
-
-		if (shape->values[i] < 0 ||
-		    __builtin_mul_overflow(*elements,
-					   i + 2 < shape->count ? dim : tiles(dim) * TILE,
-					   elements))
-			return front_fail(-EINVAL, "dim %" PRIu64 " is negative or too large", i);
-	}
-	return 0;
-}
-
-aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray *shape, uint64_t *elements)
-{
-	return acl_op_status(__func__, weight_size(shape, NPU_F16, elements));
-}
-
-aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray *shape, aclDataType type,
-					     size_t *elements)
-{
-	uint64_t count;
-	int ret = FRONT_NEED(elements) ?: weight_size(shape, acl_dtype(type), &count);
-
-	if (!ret)
-		*elements = count;
-	return acl_op_status(__func__, ret);
-}
-
-/* The leading two of the four dims that an NZ matrix is stored as. */
-static void tile_grid(const struct npu_tensor *w, uint64_t grid[2])
-{
-	grid[0] = tiles(w->dims[w->rank - (w->layout == NPU_NZ ? 1 : 2)]);
-	grid[1] = tiles(w->dims[w->rank - (w->layout == NPU_NZ ? 2 : 1)]);
-}
-
-/* @w has the strides that it had before it was packed; they tell which way round it is stored. */
-static void view_as_nz(struct acl_plan *plan, struct npu_tensor *w, const char *name)
-{
-	uint64_t k, n, *strides;
-
-	if (!acl_plan_require(plan, w->rank >= 2 && is_16_bit_float(w),
-			      "%s is %s of %s, but NZ holds matrices of f16 or bf16", name,
-			      acl_shape(w), npu_dtype_name(w->dtype)))
-		return;
-	k = w->dims[w->rank - 2];
-	n = w->dims[w->rank - 1];
-	strides = w->strides + w->rank - 2;
-	w->layout = strides[0] == n && strides[1] == 1 ? NPU_NZ : NPU_NZ_TRANSPOSED;
-	if (!k || !n ||
-	    !acl_plan_require(plan, w->layout == NPU_NZ || (strides[0] == 1 && strides[1] == k),
-			      "%s is %s, so for NZ its last strides must be (%" PRIu64
-			      ", 1) or (1, %" PRIu64 ")",
-			      name, acl_shape(w), n, k))
-		return;
-	for (uint32_t i = 0; i + 2 < w->rank; i++)
-		if (acl_plan_require(plan, w->dims[i] == 1 || w->strides[i] % (k * n) == 0,
-				     "%s is NZ, so stride %u must step over whole matrices", name,
-				     i))
-			w->strides[i] = w->strides[i] / (k * n) * tiles(k) * tiles(n) * TILE * TILE;
-	acl_plan_measure(plan, w);
-}
-
-static void check_storage(struct acl_plan *plan, const aclTensor *mat2, const struct npu_tensor *w)
-{
-	const uint64_t *stored = mat2->storage_dims + w->rank - 2;
-	uint64_t grid[2];
-
-	if (plan->error || mat2->storage_rank != w->rank + 2)
-		return;
-	tile_grid(w, grid);
-	(void)acl_plan_require(plan, stored[0] == grid[0] && stored[1] == grid[1] &&
-			       stored[2] == TILE && stored[3] == TILE,
-			       "mat2 is %s%s, so its storage must end in (%" PRIu64 ", %" PRIu64
-			       ", 16, 16)",
-			       acl_shape(w), w->layout == NPU_NZ ? "" : ", transposed", grid[0],
-			       grid[1]);
-}
-
-aclnnStatus aclnnTransMatmulWeightGetWorkspaceSize(aclTensor *weight, uint64_t *size,
-						   aclOpExecutor **executor)
-{
-	struct npu_tensor plain, packed, copy;
-	struct acl_plan plan;
-	aclnnStatus status;
-
-	acl_plan_begin(&plan, __func__);
-	if (!acl_plan_tensor(&plan, 0, "weight", weight, 0, &plain))
-		return acl_plan_end(&plan, size, executor);
-	packed = plain;
-	packed.flags |= NPU_TENSOR_VIEW;
-	view_as_nz(&plan, &packed, "weight");
-	copy = acl_plan_virtual(&plan, &plain);
-	acl_plan_record(&plan, npu_cmdbuf_copy(plan.cmdbuf, &plain, &copy));
-	acl_plan_record(&plan, npu_cmdbuf_copy(plan.cmdbuf, &copy, &packed));
-	status = acl_plan_end(&plan, size, executor);
-	if (status)
-		return status;
-
-	weight->format = ACL_FORMAT_FRACTAL_NZ;
-	weight->storage_rank = plain.rank + 2;
-	memcpy(weight->storage_dims, plain.dims, sizeof(plain.dims));
-	tile_grid(&packed, weight->storage_dims + plain.rank - 2);
-	weight->storage_dims[plain.rank] = TILE;
-	weight->storage_dims[plain.rank + 1] = TILE;
-	return ACLNN_SUCCESS;
-}
-
 /* The arguments of any product. */
 struct product {
 	struct acl_plan plan;
@@ -152,7 +20,7 @@ struct product {
 	struct npu_matmul op;
 };
 
-/* Its tensors have the indexes from @first on. @rank is that of all three, or 0 for any. */
+/* Take three tensors as the arguments from @first on. Each needs @rank dims, unless that is 0. */
 static bool take_product(struct product *p, uint32_t first, const aclTensor *a, const aclTensor *b,
 			 const aclTensor *out, int8_t math, uint32_t rank)
 {
@@ -198,10 +66,8 @@ static void record_product(struct product *p)
 static aclnnStatus end_product(struct product *p, const aclTensor *b, uint64_t *size,
 			       aclOpExecutor **executor)
 {
-	if (!p->plan.error && b->format == ACL_FORMAT_FRACTAL_NZ) {
-		view_as_nz(&p->plan, &p->b, "mat2");
-		check_storage(&p->plan, b, &p->b);
-	}
+	if (!p->plan.error && b->format == ACL_FORMAT_FRACTAL_NZ)
+		acl_nz_from_matrix(&p->plan, b, &p->b);
 	record_product(p);
 	return acl_plan_end(&p->plan, size, executor);
 }
@@ -268,33 +134,26 @@ aclnnStatus aclnnAddmmGetWorkspaceSize(const aclTensor *self, const aclTensor *m
 	return end_product(&p, mat2, size, executor);
 }
 
-/* The view is the tiles themselves: k comes from self and n from out. A square grid is plain. */
-static void view_tiles_as_nz(struct product *p)
+/*
+ * The vendor's page lets self be (k, m). No flag says so, so it is read that way only if it cannot
+ * be (m, k): its rows do not match those of out, but its columns do, and its rows match mat2.
+ */
+static void orient_self(struct product *p)
 {
-	uint64_t k = p->a.dims[1], n = p->out.dims[1], stride = 1;
-	struct npu_tensor w = p->b;
-	const uint64_t *d = p->b.dims;
-	bool plain = d[0] == tiles(n) && d[1] == tiles(k), dense = true;
+	const struct npu_tensor given = p->a;
+	uint64_t k = given.dims[0], m = p->out.dims[0];
+	bool fits_mat2 = p->b.rank == 2 ? p->b.dims[0] == k :
+					  acl_nz_grid_fits(&p->b, k, p->out.dims[1]);
 
-	if (!acl_plan_require(&p->plan, (plain || (d[0] == tiles(k) && d[1] == tiles(n))) &&
-			      d[2] == TILE && d[3] == TILE,
-			      "mat2 is %s, but k = %" PRIu64 " and n = %" PRIu64
-			      " need (n1, k1, 16, 16) or (k1, n1, 16, 16), with k1 = %" PRIu64
-			      " and n1 = %" PRIu64,
-			      acl_shape(&w), k, n, tiles(k), tiles(n)))
+	if (given.dims[0] == m || given.dims[1] != m || !fits_mat2)
 		return;
-	for (uint32_t i = 4; i--; stride *= d[i])
-		dense &= d[i] == 1 || w.strides[i] == stride;
-	if (!dense) {
-		w = acl_plan_virtual(&p->plan, &p->b);
-		acl_plan_record(&p->plan, npu_cmdbuf_copy(p->plan.cmdbuf, &p->b, &w));
+	for (uint32_t i = 0; i < 2; i++) {
+		p->a.dims[i] = given.dims[1 - i];
+		p->a.strides[i] = given.strides[1 - i];
 	}
-	p->b = (struct npu_tensor){ .size = sizeof(w), .flags = NPU_TENSOR_VIEW, .dtype = w.dtype,
-				    .layout = plain ? NPU_NZ : NPU_NZ_TRANSPOSED,
-				    .storage = w.storage, .id = w.id, .rank = 2, .dims = { k, n } };
 }
 
-/* What the vendor's page rules out, and real callers do all the same. */
+/* With NPU_ACL_STRICT, refuse what the vendor's page rules out although real callers do it. */
 static void check_strictly(struct product *p, const aclTensor *mat2, int8_t math)
 {
 	const char *setting = getenv("NPU_ACL_STRICT");
@@ -339,12 +198,11 @@ aclnnStatus aclnnMatmulWeightNzGetWorkspaceSize(const aclTensor *self, const acl
 	    acl_plan_require(&p.plan, p.b.rank == 2 || p.b.rank == 4,
 			     "mat2 is %s; it needs 4 dims, or 2 as a view of them",
 			     acl_shape(&p.b))) {
-		if (p.b.rank == 4) {
-			view_tiles_as_nz(&p);
-		} else {
-			view_as_nz(&p.plan, &p.b, "mat2");
-			check_storage(&p.plan, mat2, &p.b);
-		}
+		orient_self(&p);
+		if (p.b.rank == 4)
+			acl_nz_from_tiles(&p.plan, &p.b, p.a.dims[1], p.out.dims[1]);
+		else
+			acl_nz_from_matrix(&p.plan, mat2, &p.b);
 		check_strictly(&p, mat2, cubeMathType);
 	}
 	record_product(&p);

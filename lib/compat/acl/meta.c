@@ -54,7 +54,10 @@ static int copy_numbers(const char *name, uint64_t *to, const int64_t *from, uin
 	return 0;
 }
 
-/* A copy of @object on the heap; or NULL, with the message set, if that or @result is a failure. */
+/*
+ * Return a copy of @object on the heap, with @extra bytes behind it. If @result is a failure or
+ * memory runs out, set the message and return NULL.
+ */
 static void *hand_out(const char *function, int result, const void *object, size_t size,
 		      size_t extra)
 {
@@ -62,7 +65,7 @@ static void *hand_out(const char *function, int result, const void *object, size
 
 	if (copy)
 		return memcpy(copy, object, size);
-	acl_op_status(function, result ?: front_fail(-ENOMEM, "out of host memory"));
+	acl_op_status(function, result ?: front_out_of_memory());
 	return NULL;
 }
 
@@ -143,6 +146,7 @@ aclScalar *aclCreateScalar(void *value, aclDataType type)
 
 		memcpy(&bits, value, sizeof(bits));
 		bits = scalar.value < 0 ? -bits : bits;
+		/* Without its trailing zeros, the magnitude must fit a double's mantissa. */
 		scalar.rounded = bits && bits >> __builtin_ctzll(bits) >> DBL_MANT_DIG;
 	}
 	return hand_out(__func__, ret, &scalar, sizeof(scalar), 0);

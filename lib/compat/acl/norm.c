@@ -2,12 +2,14 @@
 /* The normalizations. */
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "internal.h"
 
 struct norm {
 	struct acl_plan plan;
-	struct npu_tensor views[ACL_MAX_TENSORS];
+	/* The views of the arguments are on the heap, to spare the caller's stack. */
+	struct npu_tensor *views;
 	uint32_t taken;
 	struct npu_norm op;
 };
@@ -15,22 +17,32 @@ struct norm {
 static void begin(struct norm *n, const char *planner, uint32_t mode, double eps)
 {
 	acl_plan_begin(&n->plan, planner);
+	n->views = malloc(ACL_MAX_TENSORS * sizeof(*n->views));
+	if (!n->views)
+		n->plan.error = front_out_of_memory();
 	n->taken = 0;
 	n->op = (struct npu_norm){ .size = sizeof(n->op), .mode = mode, .epsilon = (float)eps };
 }
 
-/* The next tensor argument. */
+/* Take the next tensor argument. Their order gives the indexes that AclSetTensorAddr() uses. */
 static struct npu_tensor *take(struct norm *n, const char *name, const aclTensor *tensor,
 			       uint32_t flags)
 {
 	uint32_t index = n->taken++;
 
+	if (n->plan.error)
+		return NULL;
 	return acl_plan_tensor(&n->plan, index, name, tensor, flags, &n->views[index]);
+}
+
+static void record(struct norm *n)
+{
+	acl_plan_record(&n->plan, npu_cmdbuf_norm(n->plan.cmdbuf, &n->op));
 }
 
 static aclnnStatus end(struct norm *n, uint64_t *size, aclOpExecutor **executor)
 {
-	acl_plan_record(&n->plan, npu_cmdbuf_norm(n->plan.cmdbuf, &n->op));
+	free(n->views);
 	return acl_plan_end(&n->plan, size, executor);
 }
 
@@ -65,6 +77,7 @@ aclnnStatus aclnnLayerNormGetWorkspaceSize(const aclTensor *x, const aclIntArray
 	n.op.inv_std = take(&n, "rstd", rstd, ACL_OPTIONAL);
 	if (acl_plan_need(&n.plan, normShape))
 		reduce_last(&n, "normShape", (const uint64_t *)normShape->values, normShape->count);
+	record(&n);
 	return end(&n, size, executor);
 }
 
@@ -81,10 +94,12 @@ aclnnStatus aclnnRmsNormGetWorkspaceSize(const aclTensor *x, const aclTensor *ga
 	n.op.y = take(&n, "y", y, 0);
 	n.op.inv_std = take(&n, "rstd", rstd, ACL_OPTIONAL);
 	if (!n.plan.error) {
+		/* The dims of gamma say what is reduced, except for leading dims of 1. */
 		while (ones + 1 < n.op.scale->rank && n.op.scale->dims[ones] == 1)
 			ones++;
 		reduce_last(&n, "gamma's dims", n.op.scale->dims + ones, n.op.scale->rank - ones);
 	}
+	record(&n);
 	return end(&n, size, executor);
 }
 
@@ -108,7 +123,7 @@ aclnnStatus aclnnBatchNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 	n.op.y = take(&n, "out", out, 0);
 	mean = take(&n, "saveMean", saveMean, ACL_OPTIONAL);
 	inv_std = take(&n, "saveInvstd", saveInvstd, ACL_OPTIONAL);
-	/* In inference some callers aim those two at the weight and the bias. */
+	/* Inference must not write those two: some callers point them at the weight and bias. */
 	if (training) {
 		n.op.flags = NPU_NORM_TRAINING;
 		n.op.factor = (float)momentum;
@@ -117,6 +132,7 @@ aclnnStatus aclnnBatchNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 		n.op.running_mean_out = n.op.running_mean;
 		n.op.running_var_out = n.op.running_var;
 	}
+	record(&n);
 	return end(&n, size, executor);
 }
 
@@ -134,26 +150,30 @@ static struct npu_tensor as_bytes(struct npu_tensor t)
 	return t;
 }
 
-/* Callers that ignore the statistics let them overlap, unaligned; so they go by the workspace. */
+/*
+ * Callers that ignore the statistics pass tensors that overlap and are unaligned, which libnpu
+ * refuses. So the statistics are computed in the workspace, and then copied out as bytes.
+ */
 static void record_group_norm(struct norm *n, struct npu_tensor *const wanted[2])
 {
 	const struct npu_tensor **fields[] = { &n->op.mean, &n->op.inv_std };
-	struct npu_tensor kept[2];
+	/* Group norm has six arguments, so the last two views are free. */
+	struct npu_tensor *temporary = &n->views[n->taken];
 
 	for (uint32_t i = 0; i < 2; i++) {
 		if (wanted[i] && acl_plan_require(&n->plan, wanted[i]->rank < NPU_MAX_RANK,
 						  "the statistics have too many dims")) {
-			kept[i] = acl_plan_virtual(&n->plan, wanted[i]);
-			*fields[i] = &kept[i];
+			temporary[i] = acl_plan_virtual(&n->plan, wanted[i]);
+			*fields[i] = &temporary[i];
 		}
 	}
-	acl_plan_record(&n->plan, npu_cmdbuf_norm(n->plan.cmdbuf, &n->op));
+	record(n);
 	for (uint32_t i = 0; i < 2 && !n->plan.error; i++) {
 		struct npu_tensor from, to;
 
 		if (!wanted[i])
 			continue;
-		from = as_bytes(kept[i]);
+		from = as_bytes(temporary[i]);
 		to = as_bytes(*wanted[i]);
 		acl_plan_record(&n->plan, npu_cmdbuf_copy(n->plan.cmdbuf, &from, &to));
 	}
@@ -186,5 +206,5 @@ aclnnStatus aclnnGroupNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 	    acl_plan_require(&n.plan, groups > 0 && groups <= UINT32_MAX, "groups is %" PRId64,
 			     groups))
 		record_group_norm(&n, statistics);
-	return acl_plan_end(&n.plan, size, executor);
+	return end(&n, size, executor);
 }

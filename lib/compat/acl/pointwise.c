@@ -23,23 +23,41 @@ static bool require_result_shape(struct acl_plan *plan, const struct npu_tensor 
 	return !plan->error;
 }
 
-static aclnnStatus apply(struct acl_plan *plan, uint32_t func, const aclTensor *self,
-			 const aclTensor *other, float factor, const aclTensor *out, uint64_t *size,
-			 aclOpExecutor **executor)
+/* Begin an operator with one input and one output; returns whether all is well. */
+static bool begin_unary(struct acl_plan *plan, const char *planner, const aclTensor *self,
+			const aclTensor *out, struct npu_tensor *x, struct npu_tensor *y)
 {
-	struct npu_elementwise op = { .size = sizeof(op), .func = func };
-	bool binary = func >= NPU_ADD;
-	struct npu_tensor views[3];
+	acl_plan_begin(plan, planner);
+	return acl_plan_tensor(plan, 0, "self", self, 0, x) &&
+	       acl_plan_tensor(plan, 1, "out", out, 0, y);
+}
 
-	op.a = acl_plan_tensor(plan, 0, "self", self, 0, &views[0]);
-	if (binary) {
-		op.b = acl_plan_tensor(plan, 1, "other", other, 0, &views[1]);
-		op.beta = &factor;
-	}
-	op.out = acl_plan_tensor(plan, 1 + binary, "out", out, 0, &views[2]);
-	require_result_shape(plan, op.a, op.b, op.out);
-	acl_plan_record(plan, npu_cmdbuf_elementwise(plan->cmdbuf, &op));
-	return acl_plan_end(plan, size, executor);
+/* out = func(self) */
+static aclnnStatus plan_unary(const char *planner, uint32_t func, const aclTensor *self,
+			      const aclTensor *out, uint64_t *size, aclOpExecutor **executor)
+{
+	struct npu_tensor x, y;
+	struct npu_elementwise op = { .size = sizeof(op), .func = func, .a = &x, .out = &y };
+	struct acl_plan plan;
+
+	if (begin_unary(&plan, planner, self, out, &x, &y) &&
+	    require_result_shape(&plan, &x, NULL, &y))
+		acl_plan_record(&plan, npu_cmdbuf_elementwise(plan.cmdbuf, &op));
+	return acl_plan_end(&plan, size, executor);
+}
+
+/* out = func(self, factor * other) */
+static void record_binary(struct acl_plan *plan, uint32_t func, const aclTensor *self,
+			  const aclTensor *other, float factor, const aclTensor *out)
+{
+	struct npu_elementwise op = { .size = sizeof(op), .func = func, .beta = &factor };
+	struct npu_tensor a, b, y;
+
+	op.a = acl_plan_tensor(plan, 0, "self", self, 0, &a);
+	op.b = acl_plan_tensor(plan, 1, "other", other, 0, &b);
+	op.out = acl_plan_tensor(plan, 2, "out", out, 0, &y);
+	if (op.a && op.b && op.out && require_result_shape(plan, &a, &b, &y))
+		acl_plan_record(plan, npu_cmdbuf_elementwise(plan->cmdbuf, &op));
 }
 
 aclnnStatus aclnnAddGetWorkspaceSize(const aclTensor *self, const aclTensor *other,
@@ -49,8 +67,9 @@ aclnnStatus aclnnAddGetWorkspaceSize(const aclTensor *self, const aclTensor *oth
 	struct acl_plan plan;
 
 	acl_plan_begin(&plan, __func__);
-	return apply(&plan, NPU_ADD, self, other,
-		     acl_plan_need(&plan, alpha) ? (float)alpha->value : 0, out, size, executor);
+	if (acl_plan_need(&plan, alpha))
+		record_binary(&plan, NPU_ADD, self, other, (float)alpha->value, out);
+	return acl_plan_end(&plan, size, executor);
 }
 
 aclnnStatus aclnnMulGetWorkspaceSize(const aclTensor *self, const aclTensor *other, aclTensor *out,
@@ -59,25 +78,14 @@ aclnnStatus aclnnMulGetWorkspaceSize(const aclTensor *self, const aclTensor *oth
 	struct acl_plan plan;
 
 	acl_plan_begin(&plan, __func__);
-	return apply(&plan, NPU_MUL, self, other, 1, out, size, executor);
+	record_binary(&plan, NPU_MUL, self, other, 1, out);
+	return acl_plan_end(&plan, size, executor);
 }
 
 aclnnStatus aclnnGeluGetWorkspaceSize(const aclTensor *self, aclTensor *out, uint64_t *size,
 				      aclOpExecutor **executor)
 {
-	struct acl_plan plan;
-
-	acl_plan_begin(&plan, __func__);
-	return apply(&plan, NPU_GELU, self, NULL, 1, out, size, executor);
-}
-
-/* Begin an operator with one input and one output; returns whether all is well. */
-static bool begin_unary(struct acl_plan *plan, const char *planner, const aclTensor *self,
-			const aclTensor *out, struct npu_tensor *x, struct npu_tensor *y)
-{
-	acl_plan_begin(plan, planner);
-	return acl_plan_tensor(plan, 0, "self", self, 0, x) &&
-	       acl_plan_tensor(plan, 1, "out", out, 0, y);
+	return plan_unary(__func__, NPU_GELU, self, out, size, executor);
 }
 
 aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *self, aclDataType type, aclTensor *out,
@@ -103,9 +111,18 @@ aclnnStatus aclnnSoftmaxGetWorkspaceSize(const aclTensor *self, int64_t dim, acl
 	struct npu_softmax op = { .size = sizeof(op), .axis = (int32_t)dim, .x = &x, .out = &y };
 	struct acl_plan plan;
 
-	if (begin_unary(&plan, __func__, self, out, &x, &y) &&
-	    acl_plan_require(&plan, dim >= -(int64_t)x.rank && dim < x.rank,
-			     "dim is %" PRId64 ", but self is %s", dim, acl_shape(&x)))
+	if (!begin_unary(&plan, __func__, self, out, &x, &y))
+		return acl_plan_end(&plan, size, executor);
+	/* As in PyTorch, a tensor with no dims counts as a vector of one element. */
+	if (!x.rank && !y.rank) {
+		x.rank = 1;
+		x.dims[0] = 1;
+		y.rank = 1;
+		y.dims[0] = 1;
+	}
+	if (acl_plan_require(&plan, dim >= -(int64_t)x.rank && dim < x.rank,
+			     "dim is %" PRId64 ", but self is %s and out %s", dim,
+			     acl_shape(&self->view), acl_shape(&out->view)))
 		acl_plan_record(&plan, npu_cmdbuf_softmax(plan.cmdbuf, &op));
 	return acl_plan_end(&plan, size, executor);
 }

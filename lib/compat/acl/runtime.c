@@ -24,7 +24,7 @@ aclError aclrtDestroyStream(aclrtStream stream)
 
 aclError aclrtSynchronizeStream(aclrtStream stream)
 {
-	return IN_CONTEXT(front_stream_sync(stream));
+	return IN_CONTEXT(front_stream_wait(stream, NPU_FOREVER));
 }
 
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
@@ -34,10 +34,10 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
 
 aclError aclrtCreateEvent(aclrtEvent *event)
 {
-	return IN_CONTEXT(FRONT_NEED(event) ?: front_event_create(event));
+	return IN_CONTEXT(FRONT_NEED(event) ?: front_event_create(0, event));
 }
 
-/* Every event can both order and time. */
+/* The flags are ignored, because every event can both order work and time it. */
 aclError aclrtCreateEventWithFlag(aclrtEvent *event, uint32_t flags)
 {
 	return aclrtCreateEvent(event);
@@ -108,12 +108,12 @@ aclError aclrtFree(void *pointer)
 
 aclError aclrtMallocHost(void **pointer, size_t size)
 {
-	return acl_status(__func__, not_zero(size) ?: front_malloc_host(pointer, size));
+	return acl_status(__func__, not_zero(size) ?: front_malloc_pinned(pointer, size));
 }
 
 aclError aclrtFreeHost(void *pointer)
 {
-	return acl_status(__func__, FRONT_NEED(pointer) ?: front_free_host(pointer));
+	return acl_status(__func__, FRONT_NEED(pointer) ?: front_free_pinned(pointer));
 }
 
 static int fits(size_t count, size_t most)

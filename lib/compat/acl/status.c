@@ -67,12 +67,14 @@ const char *aclGetRecentErrMsg(void)
 
 const char *acl_shape(const struct npu_tensor *tensor)
 {
-	static __thread char texts[4][NPU_MAX_RANK * 21 + 1];
+	/* These come out of every thread's stack, so they are short. An absurd shape is cut off. */
+	static __thread char texts[4][64];
 	static __thread uint32_t next;
 	char *text = texts[next++ % ARRAY_SIZE(texts)];
-	int length = 0;
+	size_t length = 0;
 
-	for (uint32_t i = 0; i < tensor->rank; i++)
-		length += sprintf(text + length, "%s%" PRIu64, i ? "x" : "", tensor->dims[i]);
+	for (uint32_t i = 0; i < tensor->rank && length < sizeof(*texts); i++)
+		length += snprintf(text + length, sizeof(*texts) - length, "%s%" PRIu64,
+				   i ? "x" : "", tensor->dims[i]);
 	return length ? text : "a scalar";
 }

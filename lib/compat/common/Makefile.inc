@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: MIT
 noinst_LTLIBRARIES += lib/compat/common/libfront.la
-lib_compat_common_libfront_la_SOURCES = lib/compat/common/error.c \
-	lib/compat/common/front.h lib/compat/common/handle.c lib/compat/common/memory.c \
-	lib/compat/common/stream.c
+lib_compat_common_libfront_la_SOURCES = lib/compat/common/copy.c lib/compat/common/error.c \
+	lib/compat/common/event.c lib/compat/common/front.h lib/compat/common/handle.c \
+	lib/compat/common/memory.c lib/compat/common/pinned.c lib/compat/common/stream.c
 lib_compat_common_libfront_la_CPPFLAGS = $(libnpu_cppflags)
 
 front_cppflags = $(libnpu_cppflags) -I$(srcdir)/lib/compat/common
 front_libs = lib/compat/common/libfront.la $(libnpu_libs)
+# A front keeps its device open, and the device's threads run libnpu's code, so dlclose() must unmap
+# neither library. Symbols are bound at load time, because binding one takes kilobytes of stack.
+front_ldflags = -shared -Wl,-z,nodelete -Wl,-z,now
 EXTRA_DIST += lib/compat/common/front.pc.in
 
 # front_pc NAME,LIBRARIES writes npu-NAME.pc. Each front has a root of its own, laid out as the

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Each thread's message about its last failure. */
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -5,6 +5,10 @@
  *
  * A function that returns int gives 0 or a negative errno, and sets this thread's message. A front
  * may pass a positive status of its own API the same way.
+ *
+ * No libnpu call is a cancellation point, and a front must not call one either, such as read() or
+ * printf(). That is why pthread_cancel() cannot leave a lock held or a copy half done. Every call
+ * must also fit a 16 KiB stack, most of which libnpu needs: keep arrays of tensors on the heap.
  */
 #ifndef NPU_FRONT_H
 #define NPU_FRONT_H
@@ -16,17 +20,23 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
-/* Returns @code. The arguments may include front_message(). */
+/* Set this thread's message and return @code. The arguments may include front_message(). */
 int front_fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Pass on a result of libnpu, with its message. */
 int front_check(int result);
 
-/* Writable, so that a front can forget it. */
+/* This thread's message. It is writable, so that a front can clear it. */
 char *front_message(void);
 
 /* Fails with -EFAULT, naming the argument, if it is NULL. */
 #define FRONT_NEED(argument) ((argument) ? 0 : front_fail(-EFAULT, "%s is NULL", #argument))
+
+static inline int front_out_of_memory(void)
+{
+	front_fail(-ENOMEM, "the program is out of memory");
+	return -ENOMEM;
+}
 
 enum front_kind {
 	FRONT_STREAM,
@@ -36,35 +46,42 @@ enum front_kind {
 	FRONT_DESCRIPTOR,
 };
 
-/* A handle is a number that is never used again, so a stale one is only ever an error. */
+/*
+ * Make a handle for @object. A handle is a number that is never used again, so a stale one cannot
+ * reach another object. A NULL @object stands for a failed allocation, and gives -ENOMEM.
+ */
 int front_handle_add(enum front_kind kind, void *object, void **handle);
 
-/* NULL if @handle is no live handle of that kind. Taking ends its life. */
+/* These return the object, or NULL if there is none of that kind. Taking removes the handle. */
 void *front_handle_find(enum front_kind kind, const void *handle);
 void *front_handle_take(enum front_kind kind, const void *handle);
+
+/* Fail with -EBADF, because a handle of @what, such as "stream", was not found. */
+int front_handle_unknown(const char *what);
 
 /* The device that libnpu opens by default. It stays open unless it is lost and reset. */
 int front_device(struct npu_device **device);
 
 /*
- * A NULL handle is the default stream. Its work waits for that of every blocking stream, and theirs
- * for its. An unknown handle gives -EBADF.
+ * A NULL handle is the default stream. Its work waits for the earlier work of every blocking stream,
+ * and the other way round. An unknown handle gives -EBADF.
  */
 int front_stream_create(bool blocking, void **handle);
 int front_stream_destroy(const void *handle);
 int front_stream_check(const void *handle);
-int front_stream_sync(const void *handle);
+int front_stream_wait(const void *handle, int64_t timeout_ns);
 int front_stream_submit(const void *handle, const struct npu_job *job);
 
-/* Put these around work that the caller submits itself. Leaving passes on @result. */
+/* Put these two around work that the caller submits itself. The second returns @result. */
 int front_stream_enter(const void *handle, struct npu_stream **stream);
 int front_stream_leave(const void *handle, int result);
 
-/* Wait for every stream. A reset also clears the poison of a failed job, and a lost device. */
+/* Both wait for every stream. A reset also forgets failed jobs, and replaces a lost device. */
 int front_device_sync(void);
 int front_device_reset(void);
 
-int front_event_create(void **handle);
+/* @flags are those of npu_event_create(). */
+int front_event_create(uint32_t flags, void **handle);
 int front_event_destroy(const void *handle);
 int front_event_record(const void *handle, const void *stream);
 int front_event_wait(const void *handle, int64_t timeout_ns);
@@ -82,15 +99,20 @@ enum front_copy_kind {
 
 int front_malloc(void **pointer, size_t size);
 int front_free(void *pointer);
-int front_malloc_host(void **pointer, size_t size);
-int front_free_host(void *pointer);
 bool front_on_device(const void *pointer);
 
 /* Find @bytes of device memory at @pointer; @name is for the message. */
 int front_locate(const char *name, const void *pointer, uint64_t bytes, struct npu_buffer **buffer,
 		 uint64_t *offset);
 
-/* In the order of @stream; with @wait, finished on return. */
+/* Pinned memory is memory of the program's that a front has allocated. All other is pageable. */
+int front_malloc_pinned(void **pointer, size_t size);
+int front_free_pinned(void *pointer);
+
+/* The bytes from @pointer to the end of its pinned allocation, or 0 if it is not in one. */
+size_t front_pinned_bytes(const void *pointer);
+
+/* These are ordered on @stream. With @wait they have finished on return; copy.c says when else. */
 int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const void *stream,
 		 bool wait);
 int front_memset(void *dst, int value, size_t count, const void *stream, bool wait);

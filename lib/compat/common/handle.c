@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The table that turns the handles of streams, events and descriptors into objects. */
 
 #include <pthread.h>
 #include <search.h>
@@ -14,7 +15,7 @@ struct handle {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *entries;
-/* Clear of the small numbers that APIs give a meaning to. */
+/* Handles start above the small numbers to which the vendors' APIs give a meaning. */
 static uintptr_t last_number = 0x1000;
 
 static int compare(const void *a, const void *b)
@@ -38,7 +39,7 @@ int front_handle_add(enum front_kind kind, void *object, void **handle)
 	}
 	if (!added) {
 		free(entry);
-		return front_fail(-ENOMEM, "out of host memory");
+		return front_out_of_memory();
 	}
 	*handle = (void *)entry->number;
 	return 0;
@@ -71,4 +72,9 @@ void *front_handle_find(enum front_kind kind, const void *handle)
 void *front_handle_take(enum front_kind kind, const void *handle)
 {
 	return look_up(kind, handle, true);
+}
+
+int front_handle_unknown(const char *what)
+{
+	return front_fail(-EBADF, "the %s was destroyed, or never created", what);
 }

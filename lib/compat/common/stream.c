@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The device, its streams and their events. */
+/*
+ * The device and its streams.
+ *
+ * libnpu's streams are independent, but the vendors' default stream is ordered with every blocking
+ * stream. Recording an event after each job would be costly, so each stream only has two flags that
+ * say which side has had work since the two were last ordered. The next use of the other side sees
+ * the flag, records an event, and waits for it.
+ */
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,19 +22,20 @@ struct stream {
 	bool ahead;
 	/* The default stream has had work since this one last waited for it. */
 	bool behind;
-	/* A synchronization has told of its failure. */
+	/* A wait has reported its failure to the program. */
 	atomic_bool reported;
 
 	LIST_ENTRY(stream) link;
 };
 
-/* Guards all below. */
+/* The lock guards the variables below it, and each stream's @ahead and @behind. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct npu_device *the_device;
 static struct npu_stream *default_stream;
-static struct npu_event *baton;
+/* The event by which follow() orders two streams. */
+static struct npu_event *order_event;
 static LIST_HEAD(, stream) streams, lost_streams;
-/* The device once all of the above is there. Read without the lock, which a submit may hold long. */
+/* The device, once it is fully set up. This is read without the lock, which may be held long. */
 static struct npu_device *_Atomic ready;
 
 int front_device(struct npu_device **device)
@@ -42,8 +50,8 @@ int front_device(struct npu_device **device)
 		ret = npu_device_open(NULL, &the_device);
 	if (!ret && !default_stream)
 		ret = npu_stream_create(the_device, NPU_PRIORITY_NORMAL, &default_stream);
-	if (!ret && !baton)
-		ret = npu_event_create(the_device, NPU_EVENT_NO_TIMING, &baton);
+	if (!ret && !order_event)
+		ret = npu_event_create(the_device, NPU_EVENT_NO_TIMING, &order_event);
 	*device = the_device;
 	ready = ret ? NULL : the_device;
 	pthread_mutex_unlock(&lock);
@@ -74,17 +82,14 @@ int front_stream_create(bool blocking, void **handle)
 	return 0;
 }
 
-static int unknown(const char *what)
-{
-	return front_fail(-EBADF, "the %s was destroyed, or never created", what);
-}
-
+/* If *@due, make @later wait for all that @earlier has been given, and clear *@due. */
 static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due)
 {
 	int ret = 0;
 
 	if (*due)
-		ret = npu_event_record(baton, earlier) ?: npu_stream_wait_event(later, baton);
+		ret = npu_event_record(order_event, earlier) ?:
+		      npu_stream_wait_event(later, order_event);
 	*due = ret;
 	return ret;
 }
@@ -92,14 +97,14 @@ static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *du
 int front_stream_destroy(const void *handle)
 {
 	struct stream *stream = front_handle_take(FRONT_STREAM, handle);
-	bool untold;
+	bool unreported;
 
 	if (!stream)
-		return unknown("stream");
-	untold = npu_stream_sync(stream->npu) && !stream->reported;
+		return front_handle_unknown("stream");
+	unreported = npu_stream_sync(stream->npu) && !stream->reported;
 	pthread_mutex_lock(&lock);
 	/* The default stream inherits a failure that would otherwise be lost. */
-	follow(default_stream, stream->npu, &untold);
+	follow(default_stream, stream->npu, &unreported);
 	LIST_REMOVE(stream, link);
 	pthread_mutex_unlock(&lock);
 	npu_stream_release(stream->npu);
@@ -109,14 +114,16 @@ int front_stream_destroy(const void *handle)
 
 int front_stream_check(const void *handle)
 {
-	return handle && !front_handle_find(FRONT_STREAM, handle) ? unknown("stream") : 0;
+	if (handle && !front_handle_find(FRONT_STREAM, handle))
+		return front_handle_unknown("stream");
+	return 0;
 }
 
 int front_stream_enter(const void *handle, struct npu_stream **npu)
 {
 	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
 	struct npu_device *device;
-	int ret = handle && !stream ? unknown("stream") : front_device(&device);
+	int ret = handle && !stream ? front_handle_unknown("stream") : front_device(&device);
 
 	if (ret)
 		return ret;
@@ -131,7 +138,10 @@ int front_stream_enter(const void *handle, struct npu_stream **npu)
 	return front_check(ret);
 }
 
-/* Only now: before the submit, another thread could clear a flag without covering the work. */
+/*
+ * The flags are set after the submit. If they were set before it, another thread could clear them
+ * by waiting for an event that does not cover the new work.
+ */
 int front_stream_leave(const void *handle, int result)
 {
 	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
@@ -146,13 +156,13 @@ int front_stream_leave(const void *handle, int result)
 	return result;
 }
 
-int front_stream_sync(const void *handle)
+int front_stream_wait(const void *handle, int64_t timeout_ns)
 {
 	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
 	struct npu_stream *npu;
-	int ret = front_stream_enter(handle, &npu) ?: front_check(npu_stream_sync(npu));
+	int ret = front_stream_enter(handle, &npu) ?: front_check(npu_stream_wait(npu, timeout_ns));
 
-	if (stream)
+	if (stream && ret != -ETIME)
 		stream->reported = ret;
 	return ret;
 }
@@ -178,7 +188,7 @@ int front_device_sync(void)
 	return ret;
 }
 
-/* The next call opens it anew. The streams that are left can only be destroyed. */
+/* Forget a lost device, so that the next call opens another. Its streams can only be destroyed. */
 static void drop_device(void)
 {
 	struct stream *stream;
@@ -189,10 +199,10 @@ static void drop_device(void)
 		stream->behind = false;
 	}
 	ready = NULL;
-	npu_event_release(baton);
+	npu_event_release(order_event);
 	npu_stream_release(default_stream);
 	npu_device_release(the_device);
-	baton = NULL;
+	order_event = NULL;
 	default_stream = NULL;
 	the_device = NULL;
 }
@@ -217,67 +227,4 @@ int front_device_reset(void)
 	}
 	pthread_mutex_unlock(&lock);
 	return front_check(ret);
-}
-
-int front_event_create(void **handle)
-{
-	struct npu_event *event = NULL;
-	struct npu_device *device;
-	int ret = front_device(&device) ?: front_check(npu_event_create(device, 0, &event)) ?:
-		  front_handle_add(FRONT_EVENT, event, handle);
-
-	if (ret)
-		npu_event_release(event);
-	return ret;
-}
-
-int front_event_destroy(const void *handle)
-{
-	struct npu_event *event = front_handle_take(FRONT_EVENT, handle);
-
-	npu_event_release(event);
-	return event ? 0 : unknown("event");
-}
-
-static int find_event(const void *handle, struct npu_event **event)
-{
-	*event = front_handle_find(FRONT_EVENT, handle);
-	return *event ? 0 : unknown("event");
-}
-
-int front_event_record(const void *handle, const void *stream)
-{
-	struct npu_stream *npu;
-	struct npu_event *event;
-
-	return find_event(handle, &event) ?: front_stream_enter(stream, &npu) ?:
-	       front_stream_leave(stream, front_check(npu_event_record(event, npu)));
-}
-
-int front_event_wait(const void *handle, int64_t timeout_ns)
-{
-	struct npu_event *event;
-
-	return find_event(handle, &event) ?: front_check(npu_event_wait(event, timeout_ns));
-}
-
-int front_event_elapsed(const void *start, const void *end, float *ms)
-{
-	struct npu_event *from, *to;
-	int64_t ns;
-	int ret = FRONT_NEED(ms) ?: find_event(start, &from) ?: find_event(end, &to) ?:
-		  front_check(npu_event_elapsed(from, to, &ns));
-
-	if (!ret)
-		*ms = (float)((double)ns * 1e-6);
-	return ret;
-}
-
-int front_stream_wait_event(const void *stream, const void *event)
-{
-	struct npu_stream *npu;
-	struct npu_event *point;
-
-	return find_event(event, &point) ?: front_stream_enter(stream, &npu) ?:
-	       front_stream_leave(stream, front_check(npu_stream_wait_event(npu, point)));
 }

@@ -21,7 +21,7 @@ lib_compat_cudnn_libnpu_cudnn_la_SOURCES = lib/compat/cudnn/cuda.c \
 	lib/compat/cudnn/tensor.c
 lib_compat_cudnn_libnpu_cudnn_la_CPPFLAGS = $(cudnn_cppflags) $(front_cppflags)
 lib_compat_cudnn_libnpu_cudnn_la_LIBADD = $(front_libs)
-lib_compat_cudnn_libnpu_cudnn_la_LDFLAGS = -shared -version-info 0:0:0 \
+lib_compat_cudnn_libnpu_cudnn_la_LDFLAGS = $(front_ldflags) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/lib/compat/cudnn/exports.map
 EXTRA_DIST += lib/compat/cudnn/exports.map
 # It is relinked against the installed libnpu. The variable hides the rule from Automake.

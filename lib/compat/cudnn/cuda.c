@@ -50,6 +50,18 @@ static cudaError_t status(const char *function, int result)
 	return front_fail(code, "%s: %s", function, front_message());
 }
 
+static int check_flags(unsigned int flags, unsigned int known)
+{
+	if (flags & ~known)
+		return front_fail(-EINVAL, "flags %#x are not supported", flags & ~known);
+	return 0;
+}
+
+cudaError_t cudaPeekAtLastError(void)
+{
+	return last_error;
+}
+
 cudaError_t cudaGetLastError(void)
 {
 	cudaError_t code = last_error;
@@ -113,7 +125,7 @@ cudaError_t cudaMalloc(void **pointer, size_t size)
 	return status(__func__, front_malloc(pointer, size));
 }
 
-/* Programs count on it to wait for their copies. A job that failed is for its stream to report. */
+/* Programs count on this call to wait for their copies. A failed job is left to its stream. */
 cudaError_t cudaFree(void *pointer)
 {
 	if (!pointer)
@@ -124,12 +136,19 @@ cudaError_t cudaFree(void *pointer)
 
 cudaError_t cudaMallocHost(void **pointer, size_t size)
 {
-	return status(__func__, front_malloc_host(pointer, size));
+	return status(__func__, front_malloc_pinned(pointer, size));
+}
+
+cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned int flags)
+{
+	return status(__func__,
+		      check_flags(flags, cudaHostAllocPortable | cudaHostAllocWriteCombined) ?:
+		      front_malloc_pinned(pointer, size));
 }
 
 cudaError_t cudaFreeHost(void *pointer)
 {
-	return status(__func__, pointer ? front_free_host(pointer) : 0);
+	return status(__func__, pointer ? front_free_pinned(pointer) : 0);
 }
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)
@@ -160,14 +179,24 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream)
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned int flags)
 {
-	if (flags > cudaStreamNonBlocking)
-		return status(__func__, front_fail(-EINVAL, "flags %#x are unknown", flags));
-	return status(__func__, FRONT_NEED(stream) ?: front_stream_create(!flags, (void **)stream));
+	return status(__func__, check_flags(flags, cudaStreamNonBlocking) ?: FRONT_NEED(stream) ?:
+				front_stream_create(!flags, (void **)stream));
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-	return status(__func__, front_stream_sync(stream));
+	return status(__func__, front_stream_wait(stream, NPU_FOREVER));
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream)
+{
+	return status(__func__, front_stream_wait(stream, 0));
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)
+{
+	return status(__func__, check_flags(flags, cudaEventWaitDefault) ?:
+				front_stream_wait_event(stream, event));
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
@@ -177,7 +206,16 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
-	return status(__func__, FRONT_NEED(event) ?: front_event_create((void **)event));
+	return status(__func__, FRONT_NEED(event) ?: front_event_create(0, (void **)event));
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
+{
+	uint32_t npu_flags = flags & cudaEventDisableTiming ? NPU_EVENT_NO_TIMING : 0;
+
+	return status(__func__,
+		      check_flags(flags, cudaEventBlockingSync | cudaEventDisableTiming) ?:
+		      FRONT_NEED(event) ?: front_event_create(npu_flags, (void **)event));
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
@@ -190,9 +228,17 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event)
 	return status(__func__, front_event_wait(event, NPU_FOREVER));
 }
 
+cudaError_t cudaEventQuery(cudaEvent_t event)
+{
+	return status(__func__, front_event_wait(event, 0));
+}
+
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 {
-	return status(__func__, front_event_elapsed(start, end, ms));
+	int ret = front_event_elapsed(start, end, ms);
+
+	/* CUDA calls an event that has no time, or was never recorded, an invalid handle. */
+	return status(__func__, ret == -EINVAL ? -EBADF : ret);
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)

@@ -12,4 +12,15 @@ template <class T> static inline cudaError_t cudaMallocHost(T **pointer, size_t 
 {
 	return cudaMallocHost((void **)pointer, size);
 }
+
+template <class T>
+static inline cudaError_t cudaHostAlloc(T **pointer, size_t size, unsigned int flags)
+{
+	return cudaHostAlloc((void **)pointer, size, flags);
+}
+
+static inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned int flags)
+{
+	return cudaEventCreateWithFlags(event, flags);
+}
 }

@@ -4,7 +4,7 @@
 set -u
 work=$(mktemp -d) || exit 1
 trap 'rm -rf "$work"' EXIT
-roots=({"$NPU_SRCDIR","$NPU_BUILDDIR"}/lib/{acl,cudnn}/include)
+roots=({"$NPU_SRCDIR","$NPU_BUILDDIR"}/lib/compat/{acl,cudnn}/include)
 status=0
 number=0
 
