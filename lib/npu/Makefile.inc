@@ -18,7 +18,8 @@ lib_npu_libnpu_la_SOURCES = \
 	lib/npu/core/tensor.c lib/npu/core/tensor.h \
 	lib/npu/core/trace_file.c lib/npu/core/trace_file.h \
 	lib/npu/core/transport.h \
-	lib/npu/core/user_struct.c lib/npu/core/user_struct.h
+	lib/npu/core/user_struct.c lib/npu/core/user_struct.h \
+	lib/npu/core/view.c
 
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
@@ -58,7 +59,7 @@ lib_npu_libnpu_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing -fno-semantic-inter
 	$(DRM_CFLAGS) $(URING_CFLAGS)
 lib_npu_libnpu_la_LIBADD = lib/pool/libpool.la $(DRM_LIBS) $(URING_LIBS)
 # current:revision:age, by libtool's rules. Each release that adds calls gets a node in the map.
-lib_npu_libnpu_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/lib/npu/libnpu.map
+lib_npu_libnpu_la_LDFLAGS = -version-info 1:0:1 -Wl,--version-script=$(srcdir)/lib/npu/libnpu.map
 EXTRA_lib_npu_libnpu_la_DEPENDENCIES = lib/npu/libnpu.map
 
 lib/npu/libnpu.pc: lib/npu/libnpu.pc.in Makefile

@@ -410,6 +410,66 @@ struct npu_tensor {
  */
 int npu_tensor_bytes(const struct npu_tensor *tensor, uint64_t *bytes);
 
+/* ---- Views ---- */
+
+/**
+ * npu_tensor_reshape() - View a tensor's elements, in C order, with other dims
+ * @tensor: The tensor.
+ * @rank: The number of new dims.
+ * @dims: The new dims, which give the same number of elements.
+ * @view: Receives the view. It may be @tensor, and needs no initialization.
+ *
+ * Like the other calls that make views, this only computes strides and an offset. It records and
+ * moves nothing. The view of a bound or virtual tensor has NPU_TENSOR_VIEW.
+ *
+ * Return: 0; -EINVAL if the numbers of elements differ; -EOPNOTSUPP if @tensor is NZ, or if its
+ * strides allow no such view, in which case a dense copy of it does.
+ */
+int npu_tensor_reshape(const struct npu_tensor *tensor, uint32_t rank, const uint64_t *dims,
+		       struct npu_tensor *view);
+
+/**
+ * npu_tensor_permute() - View a tensor with its dims in another order
+ * @tensor: The tensor.
+ * @order: One entry for each dim: dim i of the view is dim order[i] of @tensor.
+ * @view: Receives the view, as for npu_tensor_reshape().
+ *
+ * Swapping the last two dims turns NPU_NZ into NPU_NZ_TRANSPOSED, and the reverse.
+ *
+ * Return: 0; -EINVAL if @order is no permutation; -EOPNOTSUPP if it moves one of the last two dims
+ * of an NZ tensor further out.
+ */
+int npu_tensor_permute(const struct npu_tensor *tensor, const uint32_t *order,
+		       struct npu_tensor *view);
+
+/**
+ * npu_tensor_slice() - View a part of one dim of a tensor
+ * @tensor: The tensor.
+ * @axis: The dim. A negative one counts from the end.
+ * @start: The first index to keep.
+ * @count: How many indices to keep.
+ * @step: The distance between them, at least 1.
+ * @view: Receives the view, as for npu_tensor_reshape().
+ *
+ * Return: 0; -EINVAL if the part is not within the tensor; -EOPNOTSUPP if @axis is one of the last
+ * two dims of an NZ tensor.
+ */
+int npu_tensor_slice(const struct npu_tensor *tensor, int32_t axis, uint64_t start, uint64_t count,
+		     uint64_t step, struct npu_tensor *view);
+
+/**
+ * npu_tensor_broadcast() - View a tensor repeated to larger dims, by NumPy's rule
+ * @tensor: The tensor.
+ * @rank: The number of new dims.
+ * @dims: The new dims.
+ * @view: Receives the view, as for npu_tensor_reshape(). It can only be an input.
+ *
+ * Return: 0; -EINVAL if @tensor does not broadcast to @dims; -EOPNOTSUPP if one of the last two
+ * dims of an NZ tensor would repeat.
+ */
+int npu_tensor_broadcast(const struct npu_tensor *tensor, uint32_t rank, const uint64_t *dims,
+			 struct npu_tensor *view);
+
 /* ---- Command buffers ---- */
 
 /* Flags for npu_cmdbuf_create(). */
