@@ -35,11 +35,16 @@ static int use_cuda(void *library)
 	       !CALL(library, cudaSetDevice, 1);
 }
 
-FIXTURE(front) {
+/* What a test shares with its second thread. */
+struct user {
 	int (*use)(void *library);
 	void *library;
 	pthread_barrier_t step;
 	int result;
+};
+
+FIXTURE(front) {
+	struct user user;
 };
 
 FIXTURE_VARIANT(front) {
@@ -52,13 +57,13 @@ FIXTURE_VARIANT_ADD(front, cuda) { FRONTS_DIR "/cudnn/.libs/libnpu-cudnn.so", us
 
 FIXTURE_SETUP(front)
 {
-	self->use = variant->use;
-	ASSERT_EQ(0, pthread_barrier_init(&self->step, NULL, 2));
+	self->user.use = variant->use;
+	ASSERT_EQ(0, pthread_barrier_init(&self->user.step, NULL, 2));
 }
 
 FIXTURE_TEARDOWN(front)
 {
-	pthread_barrier_destroy(&self->step);
+	pthread_barrier_destroy(&self->user.step);
 }
 
 static size_t count_threads(void)
@@ -89,13 +94,13 @@ TEST_F(front, loading_again_adds_no_threads)
 	EXPECT_LE(count_threads(), threads + 2);
 }
 
-static void *use_and_outlive(void *fixture)
+static void *use_and_outlive(void *argument)
 {
-	FIXTURE_DATA(front) *self = fixture;
+	struct user *user = argument;
 
-	self->result = self->use(self->library);
-	pthread_barrier_wait(&self->step);
-	pthread_barrier_wait(&self->step);
+	user->result = user->use(user->library);
+	pthread_barrier_wait(&user->step);
+	pthread_barrier_wait(&user->step);
 	return NULL;
 }
 
@@ -104,19 +109,19 @@ TEST_F(front, a_thread_and_its_slow_job_outlive_the_library)
 	pthread_t thread;
 
 	setenv("NPU_FAULT", "delay:30@1", 1);
-	self->library = dlopen(variant->path, RTLD_LAZY);
-	ASSERT_NE(NULL, self->library) TH_LOG("%s", dlerror());
-	ASSERT_EQ(0, pthread_create(&thread, NULL, use_and_outlive, self));
-	pthread_barrier_wait(&self->step);
-	EXPECT_EQ(0, dlclose(self->library));
+	self->user.library = dlopen(variant->path, RTLD_LAZY);
+	ASSERT_NE(NULL, self->user.library) TH_LOG("%s", dlerror());
+	ASSERT_EQ(0, pthread_create(&thread, NULL, use_and_outlive, &self->user));
+	pthread_barrier_wait(&self->user.step);
+	EXPECT_EQ(0, dlclose(self->user.library));
 	usleep(100000);
-	pthread_barrier_wait(&self->step);
+	pthread_barrier_wait(&self->user.step);
 	ASSERT_EQ(0, pthread_join(thread, NULL));
-	EXPECT_EQ(0, self->result);
+	EXPECT_EQ(0, self->user.result);
 
-	self->library = dlopen(variant->path, RTLD_LAZY);
-	ASSERT_NE(NULL, self->library) TH_LOG("%s", dlerror());
-	EXPECT_EQ(0, variant->use(self->library));
+	self->user.library = dlopen(variant->path, RTLD_LAZY);
+	ASSERT_NE(NULL, self->user.library) TH_LOG("%s", dlerror());
+	EXPECT_EQ(0, variant->use(self->user.library));
 }
 
 TEST_HARNESS_MAIN

@@ -4,7 +4,7 @@
 #include "internal.h"
 
 #define LAUNCHER(name) \
-aclnnStatus aclnn##name(void *workspace, uint64_t size, aclOpExecutor *executor, \
+aclnnStatus aclnn##name(void *workspace, uint64_t size, struct aclOpExecutor *executor, \
 			aclrtStream stream) \
 { \
 	return acl_launch(__func__, "aclnn" #name "GetWorkspaceSize", workspace, size, executor, \

@@ -14,15 +14,15 @@ enum cube_math {
 };
 
 /* The arguments of any product. */
-struct product {
+struct acl_product {
 	struct acl_plan plan;
 	struct npu_tensor a, b, out;
 	struct npu_matmul op;
 };
 
 /* Take three tensors as the arguments from @first on. Each needs @rank dims, unless that is 0. */
-static bool take_product(struct product *p, uint32_t first, const aclTensor *a, const aclTensor *b,
-			 const aclTensor *out, int8_t math, uint32_t rank)
+static bool take_product(struct acl_product *p, uint32_t first, const aclTensor *a,
+			 const aclTensor *b, const aclTensor *out, int8_t math, uint32_t rank)
 {
 	p->op = (struct npu_matmul){ .size = sizeof(p->op), .a = &p->a, .b = &p->b,
 				     .out = &p->out };
@@ -52,7 +52,7 @@ static void insert_dim(struct acl_plan *plan, struct npu_tensor *t, uint32_t beh
 }
 
 /* libnpu checks this too, but does not know the arguments' names. */
-static void record_product(struct product *p)
+static void record_product(struct acl_product *p)
 {
 	const struct npu_tensor *a = &p->a, *b = &p->b;
 
@@ -63,7 +63,7 @@ static void record_product(struct product *p)
 	acl_plan_record(&p->plan, npu_cmdbuf_matmul(p->plan.cmdbuf, &p->op));
 }
 
-static aclnnStatus end_product(struct product *p, const aclTensor *b, uint64_t *size,
+static aclnnStatus end_product(struct acl_product *p, const aclTensor *b, uint64_t *size,
 			       aclOpExecutor **executor)
 {
 	if (!p->plan.error && b->format == ACL_FORMAT_FRACTAL_NZ)
@@ -76,7 +76,7 @@ aclnnStatus aclnnMatmulGetWorkspaceSize(const aclTensor *self, const aclTensor *
 					aclTensor *out, int8_t cubeMathType, uint64_t *size,
 					aclOpExecutor **executor)
 {
-	struct product p;
+	struct acl_product p;
 
 	acl_plan_begin(&p.plan, __func__);
 	/* A vector is a column on the right and a row on the left, and out lacks that dim. */
@@ -94,7 +94,7 @@ aclnnStatus aclnnMatmulGetWorkspaceSize(const aclTensor *self, const aclTensor *
 aclnnStatus aclnnMmGetWorkspaceSize(const aclTensor *self, const aclTensor *mat2, aclTensor *out,
 				    int8_t cubeMathType, uint64_t *size, aclOpExecutor **executor)
 {
-	struct product p;
+	struct acl_product p;
 
 	acl_plan_begin(&p.plan, __func__);
 	take_product(&p, 0, self, mat2, out, cubeMathType, 2);
@@ -105,7 +105,7 @@ aclnnStatus aclnnBatchMatMulGetWorkspaceSize(const aclTensor *self, const aclTen
 					     aclTensor *out, int8_t cubeMathType, uint64_t *size,
 					     aclOpExecutor **executor)
 {
-	struct product p;
+	struct acl_product p;
 
 	acl_plan_begin(&p.plan, __func__);
 	take_product(&p, 0, self, mat2, out, cubeMathType, 3);
@@ -118,7 +118,7 @@ aclnnStatus aclnnAddmmGetWorkspaceSize(const aclTensor *self, const aclTensor *m
 				       uint64_t *size, aclOpExecutor **executor)
 {
 	struct npu_tensor addend;
-	struct product p;
+	struct acl_product p;
 	float factors[2];
 
 	acl_plan_begin(&p.plan, __func__);
@@ -138,7 +138,7 @@ aclnnStatus aclnnAddmmGetWorkspaceSize(const aclTensor *self, const aclTensor *m
  * The vendor's page lets self be (k, m). No flag says so, so it is read that way only if it cannot
  * be (m, k): its rows do not match those of out, but its columns do, and its rows match mat2.
  */
-static void orient_self(struct product *p)
+static void orient_self(struct acl_product *p)
 {
 	const struct npu_tensor given = p->a;
 	uint64_t k = given.dims[0], m = p->out.dims[0];
@@ -154,7 +154,7 @@ static void orient_self(struct product *p)
 }
 
 /* With NPU_ACL_STRICT, refuse what the vendor's page rules out although real callers do it. */
-static void check_strictly(struct product *p, const aclTensor *mat2, int8_t math)
+static void check_strictly(struct acl_product *p, const aclTensor *mat2, int8_t math)
 {
 	const char *setting = getenv("NPU_ACL_STRICT");
 
@@ -177,7 +177,7 @@ aclnnStatus aclnnMatmulWeightNzGetWorkspaceSize(const aclTensor *self, const acl
 						aclTensor *out, int8_t cubeMathType, uint64_t *size,
 						aclOpExecutor **executor)
 {
-	struct product p;
+	struct acl_product p;
 
 	acl_plan_begin(&p.plan, __func__);
 	if (take_product(&p, 0, self, mat2, out, cubeMathType, 0) &&

@@ -6,7 +6,7 @@
 
 #include "internal.h"
 
-struct norm {
+struct acl_norm {
 	struct acl_plan plan;
 	/* The views of the arguments are on the heap, to spare the caller's stack. */
 	struct npu_tensor *views;
@@ -14,7 +14,7 @@ struct norm {
 	struct npu_norm op;
 };
 
-static void begin(struct norm *n, const char *planner, uint32_t mode, double eps)
+static void begin(struct acl_norm *n, const char *planner, uint32_t mode, double eps)
 {
 	acl_plan_begin(&n->plan, planner);
 	n->views = malloc(ACL_MAX_TENSORS * sizeof(*n->views));
@@ -25,7 +25,7 @@ static void begin(struct norm *n, const char *planner, uint32_t mode, double eps
 }
 
 /* Take the next tensor argument. Their order gives the indexes that AclSetTensorAddr() uses. */
-static struct npu_tensor *take(struct norm *n, const char *name, const aclTensor *tensor,
+static struct npu_tensor *take(struct acl_norm *n, const char *name, const aclTensor *tensor,
 			       uint32_t flags)
 {
 	uint32_t index = n->taken++;
@@ -35,19 +35,19 @@ static struct npu_tensor *take(struct norm *n, const char *name, const aclTensor
 	return acl_plan_tensor(&n->plan, index, name, tensor, flags, &n->views[index]);
 }
 
-static void record(struct norm *n)
+static void record(struct acl_norm *n)
 {
 	acl_plan_record(&n->plan, npu_cmdbuf_norm(n->plan.cmdbuf, &n->op));
 }
 
-static aclnnStatus end(struct norm *n, uint64_t *size, aclOpExecutor **executor)
+static aclnnStatus end(struct acl_norm *n, uint64_t *size, aclOpExecutor **executor)
 {
 	free(n->views);
 	return acl_plan_end(&n->plan, size, executor);
 }
 
 /* Reduce the last @count dims of x, which must be @dims. */
-static void reduce_last(struct norm *n, const char *name, const uint64_t *dims, uint64_t count)
+static void reduce_last(struct acl_norm *n, const char *name, const uint64_t *dims, uint64_t count)
 {
 	const struct npu_tensor *x = n->op.x;
 	bool fits = count && count <= x->rank;
@@ -66,7 +66,7 @@ aclnnStatus aclnnLayerNormGetWorkspaceSize(const aclTensor *x, const aclIntArray
 					   aclTensor *rstd, uint64_t *size,
 					   aclOpExecutor **executor)
 {
-	struct norm n;
+	struct acl_norm n;
 
 	begin(&n, __func__, NPU_NORM_LAYER, eps);
 	n.op.x = take(&n, "x", x, 0);
@@ -86,7 +86,7 @@ aclnnStatus aclnnRmsNormGetWorkspaceSize(const aclTensor *x, const aclTensor *ga
 					 aclOpExecutor **executor)
 {
 	uint32_t ones = 0;
-	struct norm n;
+	struct acl_norm n;
 
 	begin(&n, __func__, NPU_NORM_RMS, eps);
 	n.op.x = take(&n, "x", x, 0);
@@ -112,7 +112,7 @@ aclnnStatus aclnnBatchNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 {
 	uint32_t in_training = training ? ACL_OPTIONAL : 0;
 	const struct npu_tensor *mean, *inv_std;
-	struct norm n;
+	struct acl_norm n;
 
 	begin(&n, __func__, NPU_NORM_BATCH, eps);
 	n.op.x = take(&n, "x", x, 0);
@@ -154,7 +154,7 @@ static struct npu_tensor as_bytes(struct npu_tensor t)
  * Callers that ignore the statistics pass tensors that overlap and are unaligned, which libnpu
  * refuses. So the statistics are computed in the workspace, and then copied out as bytes.
  */
-static void record_group_norm(struct norm *n, struct npu_tensor *const wanted[2])
+static void record_group_norm(struct acl_norm *n, struct npu_tensor *const wanted[2])
 {
 	const struct npu_tensor **fields[] = { &n->op.mean, &n->op.inv_std };
 	/* Group norm has six arguments, so the last two views are free. */
@@ -187,7 +187,7 @@ aclnnStatus aclnnGroupNormGetWorkspaceSize(const aclTensor *x, const aclTensor *
 {
 	struct npu_tensor *statistics[2];
 	uint64_t plane = 1;
-	struct norm n;
+	struct acl_norm n;
 
 	begin(&n, __func__, NPU_NORM_GROUP, eps);
 	n.op.groups = groups;

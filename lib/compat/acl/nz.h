@@ -11,7 +11,7 @@ static inline bool is_16_bit_float(const struct npu_tensor *t)
 }
 
 /* Give @w, the view of @mat2 as matrices, the NZ layout that its strides stand for. */
-void acl_nz_from_matrix(struct acl_plan *plan, const aclTensor *mat2, struct npu_tensor *w);
+void acl_nz_from_matrix(struct acl_plan *plan, const struct aclTensor *mat2, struct npu_tensor *w);
 
 /* Whether @w, a 4-D view of tiles, has the grid of a (k, n) matrix or of its transpose. */
 bool acl_nz_grid_fits(const struct npu_tensor *w, uint64_t k, uint64_t n);
