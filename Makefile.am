@@ -9,7 +9,7 @@ libnpu_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/lib/npu/inclu
 libnpu_libs = lib/npu/libnpu.la
 
 npuincludedir = $(includedir)/npu
-npuinclude_HEADERS = uapi/npu_accel.h uapi/npu_cmd.h
+npuinclude_HEADERS = uapi/npu_accel.h uapi/npu_cmd.h uapi/npu_types.h
 completiondir = $(datadir)/bash-completion/completions
 
 bin_PROGRAMS =

@@ -19,7 +19,7 @@ driver_sources += driver/cpu/npu_cpu.c driver/virtio/npu_virtio.c \
 # The module's sources install in their own layout, for DKMS and for npu-vm.
 modulesrcdir = $(prefix)/src/npu-$(VERSION)
 nobase_dist_modulesrc_DATA = $(driver_sources) $(engine_sources) $(engine_vec_sources) \
-	uapi/npu_accel.h uapi/npu_cmd.h uapi/npu_virtio.h
+	uapi/npu_accel.h uapi/npu_cmd.h uapi/npu_types.h uapi/npu_virtio.h
 nobase_dist_modulesrc_SCRIPTS = driver/build-module
 modulesrc_DATA = driver/dkms.conf
 

@@ -58,13 +58,12 @@ struct npu_drm_cmdbuf *npu_cmdbuf_find(struct npu_file *nfile, u32 id)
 static int npu_cmdbuf_validate(struct npu_program *program, struct drm_npu_cmdbuf_create *args)
 {
 	struct npu_refusal why;
-	int ret = npu_program_validate(program, &why);
+	int ret = npu_program_validate(program, npu_cmdset_built(), &why);
 
 	if (ret) {
 		args->error_command = why.command;
 		memset(args->reason, 0, sizeof(args->reason));
-		snprintf(args->reason, sizeof(args->reason), "%s: %s %s", why.op, why.operand,
-			 why.reason);
+		npu_refusal_text(&why, NULL, args->reason, sizeof(args->reason));
 	}
 	return ret;
 }

@@ -353,7 +353,7 @@ static int npu_cpu_probe(struct platform_device *pdev)
 		.isa = npu_cpu_isa(),
 		.threads = count,
 		.cmd_version = NPU_CMD_VERSION,
-		.opcodes = npu_program_opcodes(),
+		.opcodes = npu_cmdset_built().opcodes,
 		.memory = U64_MAX,
 	};
 	spin_lock_init(&cpu->lock);

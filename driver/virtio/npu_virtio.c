@@ -111,7 +111,7 @@ static int npu_virtio_register(struct npu_virtio *nv)
 	be->isa = le32_to_cpu(info->isa);
 	be->threads = le32_to_cpu(info->threads);
 	be->cmd_version = NPU_CMD_VERSION;
-	be->opcodes = npu_program_opcodes();
+	be->opcodes = npu_cmdset_built().opcodes;
 	be->memory = le64_to_cpu(info->max_buffer_bytes);
 
 	/* The device must take whatever the driver's own validator lets through. */

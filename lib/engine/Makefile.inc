@@ -4,19 +4,23 @@
 engine_sources = lib/engine/engine.h
 engine_vec_sources =
 
-engine_sources += lib/engine/core/check.c lib/engine/core/env.h lib/engine/core/func.h \
-	lib/engine/core/op.c lib/engine/core/op.h lib/engine/core/plan.h \
-	lib/engine/core/program.c lib/engine/core/program.h
+engine_sources += lib/engine/core/check.c lib/engine/core/check.h lib/engine/core/describe.h \
+	lib/engine/core/dtype.h lib/engine/core/env.h lib/engine/core/field.h \
+	lib/engine/core/func.c lib/engine/core/func.h lib/engine/core/isa.h \
+	lib/engine/core/limits.h lib/engine/core/op.c lib/engine/core/op.h \
+	lib/engine/core/operand.c lib/engine/core/operand.h lib/engine/core/plan.h \
+	lib/engine/core/program.c lib/engine/core/program.h lib/engine/core/refusal.c \
+	lib/engine/core/refusal.h
 
 engine_sources += lib/engine/sched/scheduler.c lib/engine/sched/scheduler.h
 
 engine_vec_sources += lib/engine/simd/vec.h
 
-engine_sources += lib/engine/kernels/move_tiling.c lib/engine/kernels/move_tiling.h \
+engine_sources += lib/engine/kernels/patch.c lib/engine/kernels/patch.h \
 	lib/engine/kernels/walk.c lib/engine/kernels/walk.h
 engine_vec_sources += lib/engine/kernels/func_exp.h lib/engine/kernels/func_vec.c \
 	lib/engine/kernels/move.h lib/engine/kernels/move_chunk.h lib/engine/kernels/move_vec.c \
-	lib/engine/kernels/row.h lib/engine/kernels/row_vec.c
+	lib/engine/kernels/move_rows.h lib/engine/kernels/row.h lib/engine/kernels/row_vec.c
 
 engine_sources += lib/engine/ops/copy/copy.c lib/engine/ops/copy/copy.h
 engine_vec_sources += lib/engine/ops/copy/copy_vec.c
@@ -26,6 +30,7 @@ engine_sources += lib/engine/ops/elementwise/elementwise.c \
 engine_vec_sources += lib/engine/ops/elementwise/elementwise_vec.c
 
 engine_sources += lib/engine/ops/fill/fill.c lib/engine/ops/fill/fill.h
+engine_vec_sources += lib/engine/ops/fill/fill_vec.c
 
 engine_sources += lib/engine/ops/matmul/matmul.c lib/engine/ops/matmul/matmul.h \
 	lib/engine/ops/matmul/matmul_plan.c

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "engine/sched/scheduler.h"
+#include "engine/engine.h"
 
 struct fill_job {
 	struct npu_sched_job job;
@@ -33,7 +33,7 @@ static inline struct fill_job *fill_job_new(u32 nr_commands)
 	f->program = (struct npu_program){ .commands = f->commands, .nr_slots = 1,
 					   .size = nr_commands * sizeof(f->commands[0]),
 					   .slots = &f->needs };
-	if (npu_program_validate(&f->program, &why))
+	if (npu_program_validate(&f->program, npu_cmdset_built(), &why))
 		abort();
 	f->slot = &f->done;
 	f->job.program = &f->program;

@@ -101,6 +101,25 @@ TEST_F(sched, a_failure_poisons_only_its_queue_until_a_reset)
 	EXPECT_EQ(1, later->done);
 }
 
+TEST_F(sched, a_task_fails_its_job_at_its_own_command)
+{
+	struct fill_job *f = submit(self, 0, fill_job_new(5));
+	struct fill_job *later = submit(self, 0, fill_job_new(1));
+	struct fill_job *other;
+
+	run(self, 2);
+	ASSERT_TRUE(npu_sched_claim(&self->sched, &self->worker, self->now));
+	npu_task_fail(&self->worker);
+	npu_sched_retire(&self->sched, &self->worker, self->now);
+	other = submit(self, 1, fill_job_new(2));
+	EXPECT_EQ(2, run(self, 9));
+	EXPECT_EQ(-EIO, f->job.result);
+	EXPECT_EQ(2, f->job.command);
+	EXPECT_EQ(2, f->done);
+	EXPECT_EQ(-ECANCELED, later->job.result);
+	EXPECT_EQ(0, other->job.result);
+}
+
 TEST_F(sched, an_aborted_job_stays_until_its_task_is_retired)
 {
 	struct fill_job *f = submit(self, 0, fill_job_new(5));
@@ -158,17 +177,17 @@ TEST_F(sched, a_delay_is_no_hang_but_obeys_the_deadline)
 	EXPECT_EQ(-ETIMEDOUT, never->job.result);
 }
 
-TEST_F(sched, a_held_job_blocks_its_queue_and_takes_the_error_of_its_release)
+TEST_F(sched, a_blocked_job_stops_its_queue_and_takes_the_error_that_unblocks_it)
 {
-	struct fill_job *held = fill_job_new(1), *behind;
+	struct fill_job *blocked = fill_job_new(1), *behind;
 
-	held->job.held = true;
-	submit(self, 0, held);
+	blocked->job.blocked = true;
+	submit(self, 0, blocked);
 	behind = submit(self, 0, fill_job_new(1));
 	EXPECT_EQ(0, run(self, 9));
-	npu_sched_release(&self->sched, &held->job, -ECANCELED, self->now);
+	npu_sched_unblock(&self->sched, &blocked->job, -ECANCELED, self->now);
 	EXPECT_EQ(0, run(self, 9));
-	EXPECT_EQ(-ECANCELED, held->job.result);
+	EXPECT_EQ(-ECANCELED, blocked->job.result);
 	EXPECT_EQ(2, behind->place);
 }
 
@@ -303,10 +322,10 @@ TEST_F(sched, every_job_ends_once_and_in_order_whatever_happens)
 		u32 dice = rng_range(&rng, 0, 99);
 
 		jobs[i] = dice < 4 ? faulty(dice + 1, dice == 3) : fill_job_new(dice % 4);
-		jobs[i]->job.held = dice > 90;
+		jobs[i]->job.blocked = dice > 90;
 		submit(self, i % 3, jobs[i]);
 		if (i >= 7)
-			npu_sched_release(&self->sched, &jobs[i - 7]->job, 0, self->now);
+			npu_sched_unblock(&self->sched, &jobs[i - 7]->job, 0, self->now);
 		if (dice == 50)
 			npu_sched_abort(&self->sched, queue, -ECANCELED, self->now);
 		npu_sched_reset(queue);

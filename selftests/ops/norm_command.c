@@ -57,14 +57,14 @@ static struct npu_cmd_norm_backward backward(const u64 *dims, u32 axes, u32 para
 /* The command is good, and after @change it is refused because of @name. */
 #define EXPECT_BREAKS(good, change, error, name) \
 	do { \
-		struct npu_refusal why = { .operand = "" }; \
+		struct npu_refusal why; \
 		struct npu_command_needs needs; \
 		typeof(good) cmd = good; \
 		\
-		ASSERT_EQ(0, npu_command_check(&cmd.header, &needs, &why)); \
+		ASSERT_EQ(0, npu_command_check(&cmd.header, npu_cmdset_built(), &needs, &why)); \
 		change; \
-		EXPECT_EQ(-(error), npu_command_check(&cmd.header, &needs, &why)); \
-		EXPECT_STREQ(name, why.operand); \
+		EXPECT_EQ(-(error), npu_command_check(&cmd.header, npu_cmdset_built(), &needs, &why)); \
+		EXPECT_STREQ(name, why.field ? why.field->name : ""); \
 	} while (0)
 
 TEST(forward_refusals_name_the_operand)
@@ -147,7 +147,7 @@ static int run(const struct npu_cmd_header *header)
 	struct npu_sched_queue queue;
 	struct npu_sched sched;
 	struct npu_refusal why;
-	int ret = npu_program_validate(&program, &why);
+	int ret = npu_program_validate(&program, npu_cmdset_built(), &why);
 
 	if (ret)
 		return ret;

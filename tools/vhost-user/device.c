@@ -375,7 +375,7 @@ static void describe(struct npu_device *device)
 	device->greeting.info = (struct npu_virtio_info){
 		.cmd_version = htole32(NPU_CMD_VERSION),
 		.isa = htole32(sched->isa),
-		.opcodes = htole64(npu_program_opcodes()),
+		.opcodes = htole64(npu_cmdset_built().opcodes),
 		.threads = htole32(sched->threads),
 		.max_buffers = htole32(NPU_MAX_BUFFERS),
 		.max_cmdbufs = htole32(NPU_MAX_CMDBUFS),

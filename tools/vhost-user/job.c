@@ -43,7 +43,7 @@ static void give_scratch(struct npu_objects *objects, struct npu_sched *sched, s
 	job->sched.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, scratch_size(job));
 	if (job->sched.scratch)
 		objects->scratch_bytes += scratch_cost(job);
-	npu_sched_release(sched, &job->sched, job->sched.scratch ? 0 : -EIO, npu_pool_now());
+	npu_sched_unblock(sched, &job->sched, job->sched.scratch ? 0 : -EIO, npu_pool_now());
 }
 
 static void await_scratch(struct npu_objects *objects, struct npu_job *job)
@@ -65,7 +65,7 @@ static void share_scratch(struct npu_objects *objects, struct npu_sched *sched,
 {
 	struct npu_job *job = job_of(queue->sched.head);
 
-	if (job && queue->sched.head->held && !job->turn) {
+	if (job && queue->sched.head->blocked && !job->turn) {
 		if (scratch_cost(job))
 			await_scratch(objects, job);
 		else
@@ -169,7 +169,7 @@ static void plan_scratch(struct npu_job *job)
 		job->sched.fault = 0;
 		job->sched.fault_ms = 0;
 	}
-	job->sched.held = !job->sched.fault;
+	job->sched.blocked = !job->sched.fault;
 }
 
 static bool submit_valid(const struct npu_request *request)

@@ -104,7 +104,7 @@ int npu_cmdbuf_create(struct npu_objects *objects, struct npu_request *request)
 		.nr_slots = nr_slots,
 		.slots = (void *)&cmdbuf->commands[size / sizeof(u64)],
 	};
-	ret = npu_program_validate(&cmdbuf->program, &why);
+	ret = npu_program_validate(&cmdbuf->program, npu_cmdset_built(), &why);
 	if (ret) {
 		request->command = why.command;
 		free(cmdbuf);

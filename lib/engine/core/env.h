@@ -26,12 +26,18 @@ typedef __s64 s64;
 #endif
 #endif
 
-#include "npu_cmd.h"
+#include "npu_types.h"
 
 #define NPU_NS_PER_MS 1000000ULL
 
 /* For code that is specialised by constant arguments. */
 #define NPU_INLINE static inline __attribute__((__always_inline__))
+
+/*
+ * A table is tied to its enum by a switch without a default that has a case for each row. This
+ * makes a value without a row an error, whatever the compiler's flags are.
+ */
+#pragma GCC diagnostic error "-Wswitch"
 
 NPU_INLINE u64 npu_min(u64 a, u64 b)
 {

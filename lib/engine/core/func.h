@@ -1,16 +1,53 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The numbers of the functions; integer-only. npu_row_apply() in row.h computes them. */
+/* The tables of the functions that commands apply to elements. */
 #ifndef NPU_ENGINE_FUNC_H
 #define NPU_ENGINE_FUNC_H
 
 #include "env.h"
+#include "npu_cmd.h"
 
-/* How many operands an &enum npu_cmd_func takes, or 0 for no known function. */
-NPU_INLINE u32 npu_func_operands(u32 func)
-{
-	if (func <= NPU_FUNC_EXP)
-		return 1;
-	return func >= NPU_FUNC_ADD && func <= NPU_FUNC_MAX ? 2 : 0;
-}
+enum npu_func_traits {
+	/* A matmul may have it as its activation. */
+	NPU_ACTIVATION = 1 << 0,
+	/* It takes about as long as an exponential, so a task gets fewer elements. */
+	NPU_COSTLY = 1 << 1,
+};
+
+/*
+ * The columns: the function, its name, its kernel for f32 in kernels/func_vec.c, its traits, and
+ * the command set that it came with.
+ */
+#define NPU_FUNCS_OF_ONE(ROW) \
+	ROW(NPU_FUNC_IDENTITY, "identity", identity, NPU_ACTIVATION, 1) \
+	ROW(NPU_FUNC_RELU, "relu", relu, NPU_ACTIVATION, 1) \
+	ROW(NPU_FUNC_GELU, "gelu", gelu, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_GELU_TANH, "gelu-tanh", gelu_tanh, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_SIGMOID, "sigmoid", sigmoid, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_SILU, "silu", silu, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_TANH, "tanh", hyperbolic_tangent, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_SQRT, "sqrt", vf_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_RSQRT, "rsqrt", reciprocal_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(NPU_FUNC_EXP, "exp", vf_exp, NPU_ACTIVATION | NPU_COSTLY, 1)
+
+#define NPU_FUNCS_OF_TWO(ROW) \
+	ROW(NPU_FUNC_ADD, "add", add, 0, 1) \
+	ROW(NPU_FUNC_SUB, "sub", subtract, 0, 1) \
+	ROW(NPU_FUNC_MUL, "mul", multiply, 0, 1) \
+	ROW(NPU_FUNC_DIV, "div", divide, 0, 1) \
+	ROW(NPU_FUNC_MIN, "min", minimum, 0, 1) \
+	ROW(NPU_FUNC_MAX, "max", maximum, 0, 1)
+
+/* Every function's number is below this. */
+#define NPU_FUNC_LIMIT 256
+
+struct npu_function {
+	const char *name;
+	u8 operands;
+	u8 traits;
+	u8 since;
+};
+
+/* A function's row, or NULL for an unknown function. */
+const struct npu_function *npu_func_find(u32 func);
 
 #endif

@@ -1,40 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The table of operations. */
+/* The list of commands. */
 
 #include "op.h"
-#include "engine/sched/scheduler.h"
 
-static const struct npu_op *const ops[] = {
-	[NPU_OP_COPY] = &npu_copy_op,
-	[NPU_OP_FILL] = &npu_fill_op,
-	[NPU_OP_TIMESTAMP] = &npu_timestamp_op,
-	[NPU_OP_PAD] = &npu_pad_op,
-	[NPU_OP_MATMUL] = &npu_matmul_op,
-	[NPU_OP_NORM] = &npu_norm_op,
-	[NPU_OP_NORM_BACKWARD] = &npu_norm_backward_op,
-	[NPU_OP_ELEMENTWISE] = &npu_elementwise_op,
-	[NPU_OP_SOFTMAX] = &npu_softmax_op,
-};
+#define OPS(ROW) \
+	ROW(NPU_OP_COPY, npu_copy_op) \
+	ROW(NPU_OP_FILL, npu_fill_op) \
+	ROW(NPU_OP_TIMESTAMP, npu_timestamp_op) \
+	ROW(NPU_OP_PAD, npu_pad_op) \
+	ROW(NPU_OP_MATMUL, npu_matmul_op) \
+	ROW(NPU_OP_NORM, npu_norm_op) \
+	ROW(NPU_OP_NORM_BACKWARD, npu_norm_backward_op) \
+	ROW(NPU_OP_ELEMENTWISE, npu_elementwise_op) \
+	ROW(NPU_OP_SOFTMAX, npu_softmax_op) \
+	/* A new command goes above this line. */
+
+#define DECLARE(opcode, op)	extern const struct npu_op op;
+#define ENTRY(opcode, op)	[opcode] = &(op),
+#define CASE(opcode, op)	case opcode:
+#define MASK(opcode, op)	| 1ULL << (opcode)
+
+OPS(DECLARE)
 
 const struct npu_op *npu_op_find(u32 opcode)
 {
-	return opcode < ARRAY_SIZE(ops) ? ops[opcode] : NULL;
+	static const struct npu_op *const ops[] = { OPS(ENTRY) };
+
+	_Static_assert(ARRAY_SIZE(ops) <= NPU_OPCODE_LIMIT, "the mask must hold every opcode");
+	switch ((enum npu_cmd_opcode)opcode) {
+	OPS(CASE)
+		return ops[opcode];
+	}
+	return NULL;
 }
 
-u64 npu_program_opcodes(void)
+struct npu_cmdset npu_cmdset_built(void)
 {
-	u64 mask = 0;
-
-	for (u32 i = 0; i < ARRAY_SIZE(ops); i++)
-		if (ops[i])
-			mask |= 1ULL << i;
-	return mask;
+	return (struct npu_cmdset){ .version = NPU_CMD_VERSION, .opcodes = 0 OPS(MASK) };
 }
 
-bool npu_isa_built(u32 isa)
+struct npu_cmdset npu_cmdset_shared(u32 version, u64 opcodes)
 {
-	enum { built_generic = 1, built_avx2 = 1, built_avx512 = 1, built_neon = 1 };
-	static const bool built[NPU_NR_ISAS] = NPU_TASK_TABLE(built);
+	struct npu_cmdset shared = { .version = npu_min(version, NPU_CMD_VERSION) };
 
-	return isa < NPU_NR_ISAS && built[isa];
+	for (u32 opcode = 0; opcode < NPU_OPCODE_LIMIT; opcode++) {
+		const struct npu_op *op = npu_op_find(opcode);
+
+		if (op && op->since <= shared.version)
+			shared.opcodes |= opcodes & 1ULL << opcode;
+	}
+	return shared;
 }

@@ -1,9 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A command in execution: phases, one after the other, of tasks that are independent. */
+/*
+ * A command while it runs. It is a sequence of phases, and each phase is a number of tasks that are
+ * independent of each other.
+ *
+ * Every *_vec.c file includes this header, and those files are slow to compile. So it must not
+ * include npu_cmd.h or anything else that changes when a command is added.
+ */
 #ifndef NPU_ENGINE_PLAN_H
 #define NPU_ENGINE_PLAN_H
 
-#include "program.h"
+#include "isa.h"
+#include "limits.h"
+#include "operand.h"
 
 #define NPU_SCRATCH_ALIGN	64
 #define NPU_WORKER_SCRATCH	(1U << 20)
@@ -12,7 +20,7 @@
 struct npu_op;
 struct npu_sched_queue;
 
-/* Constant while any task of it runs. */
+/* A plan does not change while any of its tasks runs. */
 struct npu_plan {
 	const struct npu_op *op;
 	const void *command;
@@ -25,12 +33,12 @@ struct npu_plan {
 	/* May shape the tasks, but never the order of a sum. */
 	u32 threads;
 
-	/* From the operation. */
+	/* The operation's plan function sets these. */
 	u64 nr_phases;
 	u64 state[NPU_PLAN_STATE / sizeof(u64)];
 };
 
-/* One thread's seat at the scheduler. The host zeroes it and provides the first two fields. */
+/* One thread's seat at the scheduler. The back end zeroes it and sets the first two fields. */
 struct npu_worker {
 	/* Counts the seats from 0. */
 	u32 number;
@@ -40,12 +48,30 @@ struct npu_worker {
 	u64 kept[2];
 	u64 kept_serial;
 
-	/* The task claimed. */
+	/* These describe the task that the worker has claimed. */
 	struct npu_sched_queue *queue;
 	const struct npu_plan *plan;
 	u64 phase;
 	u64 task;
 	u64 claimed_ns;
+	bool failed;
 };
+
+/*
+ * Make the job end with -EIO at this command, for the reason that &npu_op.failure gives. Tasks
+ * that have been claimed run to their end, and no other starts.
+ */
+NPU_INLINE void npu_task_fail(struct npu_worker *worker)
+{
+	worker->failed = true;
+}
+
+/* NULL if the tensor is absent or empty, since its slot is then not checked. */
+NPU_INLINE u8 *npu_plan_data(const struct npu_plan *plan, const struct npu_cmd_tensor *tensor)
+{
+	if (!npu_operand_present(tensor) || !npu_operand_elements(tensor))
+		return NULL;
+	return (u8 *)plan->slots[tensor->slot] + tensor->offset;
+}
 
 #endif

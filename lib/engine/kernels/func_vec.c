@@ -4,6 +4,7 @@
  * in its result, so where that argument is computed, its rounding error is carried along.
  */
 
+#include "engine/core/func.h"
 #include "func_exp.h"
 #include "row.h"
 
@@ -109,6 +110,23 @@ NPU_INLINE vf minimum(vf a, vf b)
 	return vf_select(a == b, (vf)((vu)a | (vu)b), vf_select((a < b) | vf_is_nan(a), a, b));
 }
 
+NPU_INLINE vf maximum(vf a, vf b)
+{
+	return -minimum(-a, -b);
+}
+
+NPU_INLINE vf relu(vf x)
+{
+	return (vf)((vi)x & ~(x <= 0.0f));
+}
+
+#define identity(x)		(x)
+#define reciprocal_sqrt(x)	(1.0f / vf_sqrt(x))
+#define add(a, b)		((a) + (b))
+#define subtract(a, b)		((a) - (b))
+#define multiply(a, b)		((a) * (b))
+#define divide(a, b)		((a) / (b))
+
 #define MAP(expression)							\
 	do {								\
 		for (u64 i = 0; i < count; i += VF_LANES) {		\
@@ -118,62 +136,30 @@ NPU_INLINE vf minimum(vf a, vf b)
 		}							\
 	} while (0)
 
+#define APPLY(func, name, kernel, ...) \
+	case func: \
+		MAP(kernel(a)); \
+		break;
+
+#define COMBINE(func, name, kernel, ...) \
+	case func: \
+		MAP(kernel(a, vf_load(other + i))); \
+		break;
+
 void npu_row_apply(u32 func, float *row, u64 count)
 {
+	/* This is the usual case, and needs no pass over the row. */
+	if (func == NPU_FUNC_IDENTITY)
+		return;
 	switch (func) {
-	case NPU_FUNC_RELU:
-		MAP((vf)((vi)a & ~(a <= 0.0f)));
-		break;
-	case NPU_FUNC_GELU:
-		MAP(gelu(a));
-		break;
-	case NPU_FUNC_GELU_TANH:
-		MAP(gelu_tanh(a));
-		break;
-	case NPU_FUNC_SIGMOID:
-		MAP(sigmoid(a));
-		break;
-	case NPU_FUNC_SILU:
-		MAP(silu(a));
-		break;
-	case NPU_FUNC_TANH:
-		MAP(hyperbolic_tangent(a));
-		break;
-	case NPU_FUNC_SQRT:
-		MAP(vf_sqrt(a));
-		break;
-	case NPU_FUNC_RSQRT:
-		MAP(1.0f / vf_sqrt(a));
-		break;
-	case NPU_FUNC_EXP:
-		MAP(vf_exp(a));
-		break;
-	default:
-		break;
+	NPU_FUNCS_OF_ONE(APPLY)
 	}
 }
 
 void npu_row_combine(u32 func, float *row, const float *other, u64 count)
 {
 	switch (func) {
-	case NPU_FUNC_ADD:
-		MAP(a + vf_load(other + i));
-		break;
-	case NPU_FUNC_SUB:
-		MAP(a - vf_load(other + i));
-		break;
-	case NPU_FUNC_MUL:
-		MAP(a * vf_load(other + i));
-		break;
-	case NPU_FUNC_DIV:
-		MAP(a / vf_load(other + i));
-		break;
-	case NPU_FUNC_MIN:
-		MAP(minimum(a, vf_load(other + i)));
-		break;
-	default:
-		MAP(-minimum(-a, -vf_load(other + i)));
-		break;
+	NPU_FUNCS_OF_TWO(COMBINE)
 	}
 }
 

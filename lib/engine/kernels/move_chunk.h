@@ -32,7 +32,7 @@ NPU_INLINE void move_chunk(u8 *to, const u8 *from, u64 width)
 }
 
 /* Likewise, past the caches where that can be done. @to is aligned to @width, 32 or more. */
-NPU_INLINE void stream_chunk(u8 *to, const u8 *from, u64 width)
+NPU_INLINE void non_temporal_chunk(u8 *to, const u8 *from, u64 width)
 {
 #ifdef NPU_VEC_AVX512
 	if (width == 64) {

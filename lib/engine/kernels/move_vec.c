@@ -3,11 +3,10 @@
 
 #include "move.h"
 #include "move_chunk.h"
+#include "move_rows.h"
 
-/* Shorter rows are gathered before they are converted. */
-#define LONG_ROW	64
-/* A shorter row has too many partial cache lines to be streamed. */
-#define STREAM_ROW	1024
+/* A shorter row has too many partial cache lines for non-temporal stores. */
+#define NON_TEMPORAL_ROW 1024
 
 typedef UNALIGNED(u8, 16) v16x8;
 typedef UNALIGNED(u16, 16) v8x16;
@@ -40,13 +39,13 @@ NPU_INLINE void move_edge(u8 *to, const u8 *from, u64 advance, u64 bytes)
 	}
 }
 
-NPU_INLINE void stream_run(u8 *to, const u8 *from, u64 advance, u64 bytes)
+NPU_INLINE void non_temporal_run(u8 *to, const u8 *from, u64 advance, u64 bytes)
 {
 	u64 i = -(unsigned long)to % LINE;
 
 	move_edge(to, from, advance, i);
 	for (u64 end = bytes - (bytes - i) % LINE; i < end; i += sizeof(vf))
-		stream_chunk(to + i, from + i * advance, sizeof(vf));
+		non_temporal_chunk(to + i, from + i * advance, sizeof(vf));
 	move_edge(to + i, from + i * advance, advance, bytes - i);
 }
 
@@ -69,7 +68,7 @@ NPU_INLINE vq splat(const u8 *element, u64 size)
 	return word + zeros;
 }
 
-/* With @width 0, the rows are streamed. */
+/* With @width 0, the rows are written with non-temporal stores. */
 NPU_INLINE void move_runs(struct npu_view to, struct npu_view from, u64 advance, u64 bytes,
 			  u64 rows, u64 width)
 {
@@ -86,7 +85,7 @@ NPU_INLINE void move_runs(struct npu_view to, struct npu_view from, u64 advance,
 		if (width)
 			move_run(to.data + row * to.pitch, source, advance, bytes, width);
 		else
-			stream_run(to.data + row * to.pitch, source, advance, bytes);
+			non_temporal_run(to.data + row * to.pitch, source, advance, bytes);
 	}
 }
 
@@ -94,7 +93,7 @@ NPU_INLINE void move_runs(struct npu_view to, struct npu_view from, u64 advance,
 NPU_INLINE void move_rows(struct npu_view to, struct npu_view from, u64 advance, u64 bytes,
 			  u64 rows)
 {
-	if (to.stream && bytes >= STREAM_ROW)
+	if (to.non_temporal && bytes >= NON_TEMPORAL_ROW)
 		move_runs(to, from, advance, bytes, rows, 0);
 	else if (bytes >= sizeof(vf))
 		move_runs(to, from, advance, bytes, rows, sizeof(vf));
@@ -118,18 +117,6 @@ static void copy_rows(const struct npu_view *to, const struct npu_view *from, u6
 static void fill_rows(const struct npu_view *to, const struct npu_view *from, u64 bytes, u64 rows)
 {
 	move_rows(*to, *from, 0, bytes, rows);
-}
-
-NPU_INLINE struct npu_view dense(void *data, u32 dtype, u64 cols)
-{
-	u64 size = npu_element_size(dtype);
-
-	return (struct npu_view){
-		.data = data,
-		.step = size,
-		.pitch = cols * size,
-		.dtype = dtype,
-	};
 }
 
 NPU_INLINE void move_each(struct npu_view to, struct npu_view from, u64 cols, u64 rows, u64 size)
@@ -231,7 +218,7 @@ static void transpose(const struct npu_view *to, struct npu_view from, u64 cols,
 
 	/* Columns that lie far apart may share a cache set, so read each line only once. */
 	if (from.step > 4ULL * LINE) {
-		struct npu_view staged = dense(scratch->staged, from.dtype, rows);
+		struct npu_view staged = npu_view_dense(scratch->staged, from.dtype, rows);
 
 		from = npu_view_turned(from);
 		copy_rows(&staged, &from, rows * size, cols);
@@ -245,12 +232,6 @@ static void transpose(const struct npu_view *to, struct npu_view from, u64 cols,
 		transpose_squares(*to, from, cols, rows, 4);
 	else
 		transpose_squares(*to, from, cols, rows, 8);
-}
-
-/* Do the rows continue one another? */
-NPU_INLINE bool is_flat(const struct npu_view *view, u64 cols, u64 rows)
-{
-	return rows == 1 || view->pitch == cols * view->step;
 }
 
 /* @scratch is needed only if @from has a step. */
@@ -269,7 +250,7 @@ static void move_bits(struct npu_view to, struct npu_view from, u64 cols, u64 ro
 		cols = rows;
 		rows = across;
 	}
-	if (is_flat(&to, cols, rows) && is_flat(&from, cols, rows)) {
+	if (npu_view_is_flat(&to, cols, rows) && npu_view_is_flat(&from, cols, rows)) {
 		cols *= rows;
 		rows = 1;
 	}
@@ -290,36 +271,24 @@ void npu_move_fill(struct npu_view to, u64 value, u64 cols, u64 rows)
 	move_bits(to, from, cols, rows, NULL);
 }
 
+void npu_move_bits(const struct npu_view *to, const struct npu_view *from, u64 cols, u64 rows,
+		   struct npu_move_scratch *scratch)
+{
+	move_bits(*to, *from, cols, rows, scratch);
+}
+
+static const struct npu_row_type f32_rows = { NPU_DTYPE_F32, npu_row_load, npu_row_store };
+
 void npu_move_in(float *to, const struct npu_view *from, u64 cols, u64 rows,
 		 struct npu_move_scratch *scratch)
 {
-	u64 size = npu_element_size(from->dtype);
-
-	if (from->step <= size && is_flat(from, cols, rows)) {
-		npu_row_load(to, from->data, from->dtype, from->step, cols * rows);
-	} else if (from->step <= size && cols >= LONG_ROW) {
-		for (u64 row = 0; row < rows; row++)
-			npu_row_load(to + row * cols, from->data + row * from->pitch, from->dtype,
-				     from->step, cols);
-	} else {
-		move_bits(dense(scratch->packed, from->dtype, cols), *from, cols, rows, scratch);
-		npu_row_load(to, (u8 *)scratch->packed, from->dtype, size, cols * rows);
-	}
+	npu_move_in_as(&f32_rows, to, from, cols, rows, scratch);
 }
 
 void npu_move_out(const struct npu_view *to, float *from, u64 cols, u64 rows,
 		  struct npu_move_scratch *scratch)
 {
-	u64 size = npu_element_size(to->dtype);
-
-	if (to->dtype == NPU_DTYPE_F32) {
-		move_bits(*to, dense(from, to->dtype, cols), cols, rows, scratch);
-	} else if (to->step == size && !to->stream && is_flat(to, cols, rows)) {
-		npu_row_store(to->data, to->dtype, size, from, cols * rows);
-	} else {
-		npu_row_store((u8 *)scratch->packed, to->dtype, size, from, cols * rows);
-		move_bits(*to, dense(scratch->packed, to->dtype, cols), cols, rows, scratch);
-	}
+	npu_move_out_as(&f32_rows, to, from, cols, rows, scratch);
 }
 
 void npu_move(const struct npu_view *to, const struct npu_view *from, u64 cols, u64 rows,
@@ -328,7 +297,7 @@ void npu_move(const struct npu_view *to, const struct npu_view *from, u64 cols, 
 	if (to->dtype == from->dtype) {
 		move_bits(*to, *from, cols, rows, scratch);
 	} else {
-		npu_move_in(scratch->tiles[0], from, cols, rows, scratch);
-		npu_move_out(to, scratch->tiles[0], cols, rows, scratch);
+		npu_move_in(scratch->patches[0], from, cols, rows, scratch);
+		npu_move_out(to, scratch->patches[0], cols, rows, scratch);
 	}
 }

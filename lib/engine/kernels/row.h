@@ -16,8 +16,8 @@
  * @stride is in bytes. The tensor is touched at exactly @count elements; the f32 side has room for
  * @count rounded up to 16, and a load writes zeros there.
  */
-void npu_row_load(float *to, const u8 *from, u32 dtype, u64 stride, u64 count);
-void npu_row_store(u8 *to, u32 dtype, u64 stride, const float *from, u64 count);
+void npu_row_load(void *to, const u8 *from, u32 dtype, u64 stride, u64 count);
+void npu_row_store(u8 *to, u32 dtype, u64 stride, const void *from, u64 count);
 
 /*
  * In place on dense f32, with room for @count rounded up to 16, which may be overwritten. @func is

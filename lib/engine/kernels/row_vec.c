@@ -26,7 +26,7 @@ NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 c
 		vf_store(to + i, (vf) {});
 }
 
-void npu_row_load(float *to, const u8 *from, u32 dtype, u64 stride, u64 count)
+void npu_row_load(void *to, const u8 *from, u32 dtype, u64 stride, u64 count)
 {
 	if (dtype == NPU_DTYPE_F32)
 		load_row(to, from, NPU_DTYPE_F32, stride, count);
@@ -54,7 +54,7 @@ NPU_INLINE void store_row(u8 *to, u32 dtype, u64 stride, const float *from, u64 
 	}
 }
 
-void npu_row_store(u8 *to, u32 dtype, u64 stride, const float *from, u64 count)
+void npu_row_store(u8 *to, u32 dtype, u64 stride, const void *from, u64 count)
 {
 	if (dtype == NPU_DTYPE_F32)
 		store_row(to, NPU_DTYPE_F32, stride, from, count);

@@ -3,7 +3,7 @@
 #ifndef NPU_ENGINE_WALK_H
 #define NPU_ENGINE_WALK_H
 
-#include "engine/core/op.h"
+#include "engine/core/plan.h"
 
 #define NPU_WALK_OPERANDS	8
 #define NPU_WALK_ALL_AXES	((1U << NPU_CMD_MAX_RANK) - 1)

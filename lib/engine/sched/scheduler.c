@@ -1,11 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Each queue has a virtual time, which advances by the time its tasks take over its weight. A
- * worker serves the queue that is furthest behind. One that wakes starts at the device's virtual
- * time, which follows the mean of the running ones, so that a flow of new queues starves no old one.
+ * DOC: Scheduler
+ *
+ * A queue runs its jobs in order, so only the job at its head is ever in progress. That job runs
+ * one command at a time, and each command runs as phases of tasks. When the last task of a phase
+ * has been retired, the next phase or command begins. advance() takes every such step, and every
+ * entry point that changes a queue ends by calling it.
+ *
+ * Busy queues share the workers in proportion to their weights. Each queue has a virtual time,
+ * which grows by the time that its tasks take, divided by its weight, and a free worker serves the
+ * queue whose virtual time is the lowest. The scheduler has a virtual time too, which follows the
+ * mean of the running queues. A queue that was idle starts from there. So it has saved no credit,
+ * and a flow of new queues cannot starve an old one.
+ *
+ * The tasks of a phase are divided into one range for each worker. A worker takes tasks from the
+ * front of its own range, so that it meets the same part of a tensor in one command after another
+ * and finds it in its cache. Once its range is empty, it takes from the back of the longest.
+ *
+ * A job fails when its result is set: by a task, an abort, its deadline or a staged fault. No more
+ * of its tasks are handed out, and it ends once those in flight have been retired. That poisons the
+ * queue, whose later jobs end with -ECANCELED until it is reset.
  */
 
-#include "engine/core/op.h"
 #include "scheduler.h"
 
 /* A worker stays with its queue, whose data is in its caches, until that is this far ahead. */
@@ -82,7 +98,7 @@ static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 	if (job->result)
 		queue->poisoned = true;
 	queue->head = job->next;
-	job->held = false;
+	job->blocked = false;
 	job->next = NULL;
 	*sched->ended_tail = job;
 	sched->ended_tail = &job->next;
@@ -90,16 +106,16 @@ static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 
 static void begin_phase(struct npu_sched *sched, struct npu_sched_queue *queue, u64 phase)
 {
-	/* Workers that narrow phases left to others are not owed back later. */
+	/* Cap the credit that the queue earned while its phases had too few tasks for its share. */
 	if (queue->virtual_ns + SLICE_NS < sched->virtual_ns)
 		queue->virtual_ns = sched->virtual_ns - SLICE_NS;
 	queue->phase = phase;
 	queue->unclaimed = queue->plan.op->count_tasks(&queue->plan, phase);
-	queue->nr_lanes = npu_min(npu_min(sched->threads, NPU_SCHED_LANES), queue->unclaimed);
-	for (u64 lane = 0, next = 0; lane < queue->nr_lanes; lane++) {
-		queue->lanes[lane].next = next;
-		next += (queue->unclaimed - next) / (queue->nr_lanes - lane);
-		queue->lanes[lane].end = next;
+	queue->nr_ranges = npu_min(npu_min(sched->threads, NPU_SCHED_RANGES), queue->unclaimed);
+	for (u64 range = 0, next = 0; range < queue->nr_ranges; range++) {
+		queue->ranges[range].next = next;
+		next += (queue->unclaimed - next) / (queue->nr_ranges - range);
+		queue->ranges[range].end = next;
 	}
 }
 
@@ -146,7 +162,7 @@ static bool start_head(struct npu_sched *sched, struct npu_sched_queue *queue, u
 		job->result = -ECANCELED;
 	if (job->result)
 		return false;
-	if (job->held)
+	if (job->blocked)
 		return true;
 
 	queue->expires_ns = now + queue->deadline_ns;
@@ -238,11 +254,11 @@ void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
 	advance(sched, queue, now);
 }
 
-void npu_sched_release(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now)
+void npu_sched_unblock(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now)
 {
-	if (!job->held)
+	if (!job->blocked)
 		return;
-	job->held = false;
+	job->blocked = false;
 	if (!job->result)
 		job->result = error;
 	advance(sched, job->queue, now);
@@ -306,7 +322,7 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 
 		if (!ready_tasks(queue))
 			continue;
-		/* Retiring one more task ends it, however long its turn would take to come. */
+		/* A job past its deadline ends when a task is retired, so give it one at once. */
 		if (now >= queue->expires_ns)
 			return queue;
 		least = npu_min(least, queue->virtual_ns);
@@ -336,18 +352,17 @@ static void wake_sleepers(struct npu_sched *sched, u64 now)
 		sched->timer = npu_min(sched->timer, queue->wakes_ns);
 }
 
-/* From the front of the worker's own lane, and after that from the back of the longest. */
 static u64 take_task(struct npu_sched_queue *queue, u32 worker)
 {
-	struct npu_sched_lane *lane = &queue->lanes[worker % queue->nr_lanes];
+	struct npu_sched_range *range = &queue->ranges[worker % queue->nr_ranges];
 
 	queue->unclaimed--;
-	if (lane->next < lane->end)
-		return lane->next++;
-	for (u32 i = 0; i < queue->nr_lanes; i++)
-		if (queue->lanes[i].end - queue->lanes[i].next > lane->end - lane->next)
-			lane = &queue->lanes[i];
-	return --lane->end;
+	if (range->next < range->end)
+		return range->next++;
+	for (u32 i = 0; i < queue->nr_ranges; i++)
+		if (queue->ranges[i].end - queue->ranges[i].next > range->end - range->next)
+			range = &queue->ranges[i];
+	return --range->end;
 }
 
 bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now)
@@ -368,6 +383,7 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 	worker->phase = queue->phase;
 	worker->task = take_task(queue, worker->number);
 	worker->claimed_ns = now;
+	worker->failed = false;
 	queue->running++;
 	sched->running++;
 	return true;
@@ -388,9 +404,11 @@ void npu_sched_retire(struct npu_sched *sched, struct npu_worker *worker, u64 no
 {
 	struct npu_sched_queue *queue = worker->queue;
 	u64 spent = now - worker->claimed_ns;
-	/* A coarse clock may not have moved; a task is never free. */
+	/* A coarse clock may not have moved, so every task is charged at least 1 ns. */
 	u64 charge = npu_min(spent, MAX_CHARGE_NS) + 1;
 
+	if (worker->failed && !queue->head->result)
+		queue->head->result = -EIO;
 	queue->head->busy_ns += spent;
 	queue->virtual_ns += charge * queue->cost;
 	sched->virtual_ns += charge * MAX_WEIGHT / sched->weight;

@@ -2,8 +2,8 @@
 /*
  * Order, time slices, priorities, poison, abort and staged faults, as a state machine.
  *
- * The host holds one lock across every npu_sched_*() call, and passes in a monotonic time. Nothing
- * here calls back, sleeps, allocates or touches the FPU. A worker loops:
+ * The back end holds one lock across every npu_sched_*() call, and passes in a monotonic time.
+ * Nothing here calls back, sleeps, allocates or touches the FPU. A worker loops:
  *
  *	while (npu_sched_claim(sched, worker, now)) {
  *		unlock; npu_worker_run(worker); lock;
@@ -12,17 +12,17 @@
  *	sleep until woken, or until npu_sched_next_timer(sched);
  *
  * Any call that takes the time may end jobs, make tasks ready or move the timer. So before it
- * unlocks, the host drains npu_sched_pop_ended() and wakes workers as needed.
+ * unlocks, the back end drains npu_sched_pop_ended() and wakes workers as needed.
  */
 #ifndef NPU_ENGINE_SCHEDULER_H
 #define NPU_ENGINE_SCHEDULER_H
 
-#include "engine/core/plan.h"
+#include "engine/core/program.h"
 
 #define NPU_SCHED_NEVER (~0ULL)
-#define NPU_SCHED_LANES 16U
+#define NPU_SCHED_RANGES 16U
 
-/* The host zeroes it, and keeps it and all it points to alive until it is popped. */
+/* The back end zeroes it, and keeps it and all it points to alive until it is popped. */
 struct npu_sched_job {
 	/* NULL for a job that only takes its turn. */
 	const struct npu_program *program;
@@ -32,8 +32,8 @@ struct npu_sched_job {
 	void *scratch;
 	u32 fault;
 	u32 fault_ms;
-	/* Do not start before npu_sched_release(). The job may still be cancelled meanwhile. */
-	bool held;
+	/* Do not start before npu_sched_unblock(). The job may still be cancelled meanwhile. */
+	bool blocked;
 	/* In: if not 0, end with this instead of running. Out: 0 or a negative errno. */
 	int result;
 
@@ -46,14 +46,14 @@ struct npu_sched_job {
 };
 
 enum npu_sched_state {
-	/* Empty, or its head is held. */
+	/* Empty, or its head is blocked. */
 	NPU_SCHED_IDLE,
 	/* Its head sits out a staged hang or delay. */
 	NPU_SCHED_ASLEEP,
 	NPU_SCHED_RUNNING,
 };
 
-/* Hosts may read head and poisoned. A queue may be freed once head is NULL. */
+/* The back end may read head and poisoned. A queue may be freed once head is NULL. */
 struct npu_sched_queue {
 	struct npu_sched_job *head;
 	struct npu_sched_job *tail;
@@ -63,40 +63,46 @@ struct npu_sched_queue {
 	struct npu_sched_queue *next;
 	struct npu_sched_queue **prev;
 	u32 weight;
-	/* The virtual time that a nanosecond takes. */
+	/* The virtual time that one nanosecond of work adds. It is inverse to the weight. */
 	u32 cost;
 	u64 virtual_ns;
 	u64 timeout_ns;
 	u64 deadline_ns;
 
-	/* Of the head. */
+	/* The rest describes the job at the head. This is when it times out. */
 	u64 expires_ns;
+	/* When its staged hang or delay is over. */
 	u64 wakes_ns;
+	/* Where its next command lies in the program. */
 	u32 offset;
+	/* How many of its tasks have been claimed and not yet retired. */
 	u32 running;
+	/* The current phase, and how many of its tasks no worker has claimed yet. */
 	u64 phase;
 	u64 unclaimed;
-	/* The phase's tasks in ranges. A worker keeps to its own, and so to the same data. */
-	u32 nr_lanes;
-	struct npu_sched_lane {
+	/* Those tasks, as one range for each worker. */
+	u32 nr_ranges;
+	struct npu_sched_range {
 		u64 next;
 		u64 end;
-	} lanes[NPU_SCHED_LANES];
+	} ranges[NPU_SCHED_RANGES];
 	struct npu_plan plan;
 };
 
 struct npu_sched {
-	/* The queues that run, and those that sleep: no sooner than the timer, one wakes. */
+	/* The lists of the queues that are running and of those that are asleep. */
 	struct npu_sched_queue *active;
 	struct npu_sched_queue *asleep;
+	/* No sleeping queue wakes earlier than this. */
 	u64 timer;
 	struct npu_sched_job *ended;
 	struct npu_sched_job **ended_tail;
-	/* Of all that run. */
+	/* The sum of the weights of the running queues, and the mean of their virtual times. */
 	u64 weight;
 	u64 virtual_ns;
+	/* Counts the commands that have begun. */
 	u64 serial;
-	/* Tasks claimed and not yet retired. Hosts may read it. */
+	/* Tasks claimed and not yet retired. The back end may read it. */
 	u32 running;
 	u64 paused_ns;
 	u64 lease_ns;
@@ -106,9 +112,6 @@ struct npu_sched {
 	u32 isa;
 	u32 threads;
 };
-
-/* Was the engine built for this &enum npu_isa? Whether the CPU has it is for the host to say. */
-bool npu_isa_built(u32 isa);
 
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads);
 
@@ -121,13 +124,13 @@ bool npu_sched_fault_valid(u32 fault, u32 fault_ms);
 
 /*
  * A job with NPU_FAULT_LOST ends with -ENODEV. The scheduler knows no clients: on seeing that
- * result, the host aborts the submitter's other queues.
+ * result, the back end aborts the submitter's other queues.
  */
 void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
 		      struct npu_sched_job *job, u64 now);
 
-/* Let a held job go, or fail it with @error. Harmless for one that has ended but is still alive. */
-void npu_sched_release(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now);
+/* Let a blocked job go, or fail it with @error. Harmless for one that has ended but is still alive. */
+void npu_sched_unblock(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now);
 
 /* End the queue's jobs with @error, as soon as the tasks in flight have been retired. */
 void npu_sched_abort(struct npu_sched *sched, struct npu_sched_queue *queue, int error, u64 now);
@@ -138,13 +141,18 @@ int npu_sched_reset(struct npu_sched_queue *queue);
 /* While paused, no task is ready, and time counts towards no deadline, time-out or delay. */
 void npu_sched_pause(struct npu_sched *sched, bool pause, u64 now);
 
-/* From the time @until, no task is claimed before the next call. The first lease is for ever. */
+/*
+ * Hand out tasks only until the time @until, or until this is called again. The vhost-user device
+ * renews its lease whenever it has looked for messages. If its process is stopped and continued,
+ * the workers thus wait until it has seen an abort that came meanwhile. Without this call, there is
+ * no such limit.
+ */
 void npu_sched_lease(struct npu_sched *sched, u64 until);
 
 bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now);
 
 /*
- * Run the claimed task, without the lock. The host provides the FPU, set to round to nearest with
+ * Run the claimed task, without the lock. The back end provides the FPU, set to round to nearest with
  * denormals kept and exceptions masked.
  */
 void npu_worker_run(struct npu_worker *worker);

@@ -8,7 +8,7 @@
 #ifndef NPU_ENGINE_VEC_H
 #define NPU_ENGINE_VEC_H
 
-#include "engine/core/op.h"
+#include "engine/core/plan.h"
 
 #if defined(NPU_VEC_AVX512)
 #define NPU_VEC_NAME(name) name##_avx512

@@ -44,14 +44,6 @@ struct npu_patch {
 	u64 offset;
 };
 
-enum npu_alias {
-	NPU_ALIAS_NEVER,
-	/* The two may be the very same tensor. */
-	NPU_ALIAS_EXACT,
-	/* They may have the same address and strides. */
-	NPU_ALIAS_ORIGIN,
-};
-
 /* The bytes of a slot that an operand reaches. */
 struct npu_reach {
 	const char *name;

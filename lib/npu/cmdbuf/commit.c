@@ -6,22 +6,9 @@
 static int check_command(struct npu_record *record, struct npu_command_needs *needs)
 {
 	struct npu_refusal why;
-	int ret = npu_command_check(record->header, needs, &why);
+	int ret = npu_command_check(record->header, record->cmdbuf->device->cmdset, needs, &why);
 
-	if (!ret)
-		return 0;
-	for (u32 i = 0; i < record->nr_operands; i++) {
-		const struct npu_operand *operand = &record->operands[i];
-		const struct npu_tensor *user = operand->user;
-		struct npu_cmd_tensor given = { .rank = user->rank };
-
-		if (strcmp(operand->name, why.operand) != 0)
-			continue;
-		memcpy(given.dims, user->dims, sizeof(given.dims));
-		return npu_fail(ret, "%s: %s %s (it is %s, %s)", record->op, why.operand,
-				why.reason, NPU_DIMS(&given), npu_dtype_name(user->dtype));
-	}
-	return npu_fail(ret, "%s: %s %s", record->op, why.operand, why.reason);
+	return ret ? npu_fail_refusal(ret, record->op, &why) : 0;
 }
 
 static int resolve_buffer(struct npu_record *record, struct npu_operand *operand)

@@ -37,7 +37,7 @@ struct npu_record {
 	struct npu_cmd_header *header;
 	int error;
 	u32 nr_operands;
-	struct npu_operand operands[NPU_COMMAND_OPERANDS];
+	struct npu_operand operands[NPU_COMMAND_FIELDS];
 };
 
 /* The command is zero but for its header. Returns the record's error, as do the others. */

@@ -32,6 +32,8 @@ struct npu_device {
 	/* Constant once open; the strings and memory_used are filled in on request. */
 	struct npu_device_info info;
 	char *name;
+	/* What the device runs, which the recorder checks against. A transport may narrow it. */
+	struct npu_cmdset cmdset;
 
 	_Atomic(const char *) submit;
 	u64 memory_limit;

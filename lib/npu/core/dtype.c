@@ -22,13 +22,7 @@ size_t npu_dtype_size(uint32_t dtype)
 
 const char *npu_dtype_name(uint32_t dtype)
 {
-	static const char *const names[] = {
-		[NPU_F16] = "f16", [NPU_BF16] = "bf16", [NPU_F32] = "f32", [NPU_F64] = "f64",
-		[NPU_I8] = "i8",   [NPU_U8] = "u8",	[NPU_I16] = "i16", [NPU_U16] = "u16",
-		[NPU_I32] = "i32", [NPU_U32] = "u32",	[NPU_I64] = "i64", [NPU_U64] = "u64",
-	};
-
-	return dtype < ARRAY_SIZE(names) ? names[dtype] : NULL;
+	return npu_element_find(dtype)->name;
 }
 
 NPU_INLINE int bias(struct format format)
@@ -132,7 +126,7 @@ static bool encode_float(u32 dtype, double value, u64 *bits)
 
 int npu_dtype_encode(const char *call, u32 dtype, double value, u64 *bits)
 {
-	bool is_signed = npu_dtype_name(dtype)[0] == 'i';
+	bool is_signed = npu_element_find(dtype)->kind == NPU_ELEMENT_SIGNED;
 	u64 top = 1ULL << (8 * npu_element_size(dtype) - 1);
 	double low = is_signed ? -(double)top : 0;
 

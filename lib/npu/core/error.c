@@ -21,3 +21,8 @@ void npu_error_set(const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 }
+
+void npu_error_set_refusal(const char *call, const struct npu_refusal *why)
+{
+	npu_refusal_text(why, call, message, sizeof(message));
+}

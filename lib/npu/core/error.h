@@ -30,4 +30,13 @@ static inline int npu_fail_flags(const char *call, u32 flags)
 	return npu_fail(-EINVAL, "%s: flags 0x%x are unknown", call, flags);
 }
 
+void npu_error_set_refusal(const char *call, const struct npu_refusal *why) __attribute__((cold));
+
+/* Fail with the engine's reason for refusing a command. */
+static inline int npu_fail_refusal(int error, const char *call, const struct npu_refusal *why)
+{
+	npu_error_set_refusal(call, why);
+	return error;
+}
+
 #endif

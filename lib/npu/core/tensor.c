@@ -4,12 +4,6 @@
 
 #include "tensor.h"
 
-/* The public enums are the command set's, under shorter names. */
-#define SAME(a, b) ((int)(a) == (int)(b))
-_Static_assert(SAME(NPU_U64, NPU_DTYPE_U64) && SAME(NPU_NZ_TRANSPOSED, NPU_LAYOUT_NZ_T) &&
-	       SAME(NPU_MAX, NPU_FUNC_MAX) && SAME(NPU_PRIORITY_HIGH, NPU_QUEUE_HIGH) &&
-	       SAME(NPU_MAX_RANK, NPU_CMD_MAX_RANK), "npu.h and npu_cmd.h disagree");
-
 struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
 {
 	struct npu_dims_text out = { "a scalar" };
@@ -21,57 +15,31 @@ struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
 	return out;
 }
 
-/* The dims that go by their strides: all but those of a tiled matrix. */
-static u32 strided_rank(const struct npu_cmd_tensor *t)
+/* Word a refusal of a tensor on its own, of which the engine has set the reason and the numbers. */
+static int refuse(int error, const char *call, const char *name,
+		  const struct npu_cmd_tensor *tensor, struct npu_refusal *why)
 {
-	return t->layout == NPU_LAYOUT_ND ? t->rank : t->rank - 2U;
-}
+	const struct npu_field field = { .name = name, .kind = NPU_FIELD_TENSOR };
+	struct npu_refusal whole = { .data = tensor, .field = &field, .reason = why->reason,
+				     .numbers = { why->numbers[0], why->numbers[1] } };
 
-/* The elements that lie together at each index of those dims. */
-static u64 block_elements(const struct npu_cmd_tensor *t)
-{
-	if (t->layout == NPU_LAYOUT_ND)
-		return 1;
-	return npu_round_up(t->dims[t->rank - 2], NPU_CMD_NZ_TILE) *
-	       npu_round_up(t->dims[t->rank - 1], NPU_CMD_NZ_TILE);
-}
-
-static int check_fields(const char *call, const char *name, const struct npu_tensor *user)
-{
-	u32 size = npu_element_size(user->dtype);
-
-	if (user->flags & ~(NPU_TENSOR_STRIDED | NPU_TENSOR_VIEW))
-		return npu_fail(-EINVAL, "%s: %s has unknown flags 0x%x", call, name, user->flags);
-	if (!size)
-		return npu_fail(-EINVAL, "%s: %s has the unknown dtype %u", call, name,
-				user->dtype);
-	if (user->layout > NPU_NZ_TRANSPOSED)
-		return npu_fail(-EINVAL, "%s: %s has the unknown layout %u", call, name,
-				user->layout);
-	if (user->rank > NPU_MAX_RANK)
-		return npu_fail(-EINVAL, "%s: %s has rank %u, above the most, %d", call, name,
-				user->rank, NPU_MAX_RANK);
-	if (user->layout != NPU_ND && user->rank < 2)
-		return npu_fail(-EINVAL, "%s: %s has rank %u, but NZ needs 2 or more", call, name,
-				user->rank);
-	if (user->offset & (size - 1))
-		return npu_fail(-EINVAL,
-				"%s: %s has offset %llu, which is no multiple of its element size, %u",
-				call, name, (u64)user->offset, size);
-	return 0;
+	return npu_fail_refusal(error, call, &whole);
 }
 
 int npu_tensor_load(const char *call, const char *name, const struct npu_tensor *user,
 		    struct npu_cmd_tensor *tensor, u64 *bytes)
 {
 	int ret = npu_struct_check(call, name, user, sizeof(*user));
-	const char *reason;
+	struct npu_refusal why;
 	u64 dense;
 
-	if (!ret)
-		ret = check_fields(call, name, user);
 	if (ret)
 		return ret;
+	if (user->flags & ~(NPU_TENSOR_STRIDED | NPU_TENSOR_VIEW))
+		return npu_fail(-EINVAL, "%s: %s has unknown flags 0x%x", call, name, user->flags);
+	ret = npu_operand_check_form(user->dtype, user->layout, user->rank, user->offset, &why);
+	if (ret)
+		return refuse(ret, call, name, tensor, &why);
 	tensor->slot = 0;
 	tensor->dtype = user->dtype;
 	tensor->layout = user->layout;
@@ -83,16 +51,13 @@ int npu_tensor_load(const char *call, const char *name, const struct npu_tensor 
 		tensor->strides[i] = 0;
 	}
 	/* If this wraps, the tensor has too many elements and is refused below. */
-	dense = block_elements(tensor);
-	for (u32 i = strided_rank(tensor); i--;) {
+	dense = npu_operand_block(tensor);
+	for (u32 i = npu_operand_strided_rank(tensor); i--;) {
 		tensor->strides[i] = user->flags & NPU_TENSOR_STRIDED ? user->strides[i] : dense;
 		dense *= npu_max(tensor->dims[i], 1);
 	}
-	ret = npu_operand_bytes(tensor, bytes, &reason);
-	if (ret)
-		return npu_fail(ret, "%s: %s %s (it is %s, %s)", call, name, reason,
-				NPU_DIMS(tensor), npu_dtype_name(tensor->dtype));
-	return 0;
+	ret = npu_operand_measure(tensor, bytes, &why);
+	return ret ? refuse(ret, call, name, tensor, &why) : 0;
 }
 
 int npu_tensor_bytes(const struct npu_tensor *tensor, uint64_t *bytes)
@@ -147,9 +112,9 @@ bool npu_tensor_same_steps(const struct npu_cmd_tensor *a, const struct npu_cmd_
 /* The length of the one run of bytes that holds all of a tensor's addresses modulo @period. */
 static u64 footprint(const struct npu_cmd_tensor *t, u64 period)
 {
-	u64 size = npu_element_size(t->dtype), bytes = block_elements(t) * size;
+	u64 size = npu_element_size(t->dtype), bytes = npu_operand_block(t) * size;
 
-	for (u32 i = 0; i < strided_rank(t); i++)
+	for (u32 i = 0; i < npu_operand_strided_rank(t); i++)
 		bytes += (t->dims[i] - 1) * (t->strides[i] * size % period);
 	return bytes;
 }
@@ -158,7 +123,7 @@ static u64 footprint(const struct npu_cmd_tensor *t, u64 period)
 static bool stride_separates(const struct npu_cmd_tensor *a, u64 a_start,
 			     const struct npu_cmd_tensor *b, u64 b_start)
 {
-	for (u32 i = 0; i < strided_rank(a); i++) {
+	for (u32 i = 0; i < npu_operand_strided_rank(a); i++) {
 		u64 period = a->strides[i] * npu_element_size(a->dtype), gap;
 
 		if (a->dims[i] == 1 || !period)

@@ -582,6 +582,14 @@ enum npu_func {
 };
 
 /**
+ * npu_func_operands() - Say how many operands a function takes
+ * @func: An &enum npu_func.
+ *
+ * Return: 1 or 2, or 0 if this release does not know the function.
+ */
+uint32_t npu_func_operands(uint32_t func);
+
+/**
  * struct npu_matmul - out = activation(alpha * (a @ b) + bias) + beta * residual
  * @size: sizeof this struct.
  * @activation: A one-operand &enum npu_func.

@@ -3,12 +3,11 @@
 
 #include "npu/cmdbuf/record.h"
 
-/* How many operands a function takes; 0 for an unknown one. */
-static u32 arity(u32 func)
+uint32_t npu_func_operands(uint32_t func)
 {
-	if (func <= NPU_EXP)
-		return 1;
-	return func >= NPU_ADD && func <= NPU_MAX ? 2 : 0;
+	const struct npu_function *function = npu_func_find(func);
+
+	return function ? function->operands : 0;
 }
 
 /* Check the three matrices, and raise a and b to the rank of out. */
@@ -53,7 +52,7 @@ int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *op)
 	npu_record_begin(&record, cmdbuf, "matmul", &cmd.header);
 	if (npu_record_struct(&record, op, sizeof(*op)))
 		return record.error;
-	if (arity(op->activation) != 1)
+	if (npu_func_operands(op->activation) != 1)
 		return npu_fail(-EINVAL, "matmul: activation %u is no function of one operand",
 				op->activation);
 	cmd.activation = op->activation;
@@ -83,9 +82,9 @@ int npu_cmdbuf_elementwise(struct npu_cmdbuf *cmdbuf, const struct npu_elementwi
 	npu_record_begin(&record, cmdbuf, "elementwise", &cmd.header);
 	if (npu_record_struct(&record, op, sizeof(*op)))
 		return record.error;
-	if (!arity(op->func))
+	if (!npu_func_operands(op->func))
 		return npu_fail(-EINVAL, "elementwise: func %u is unknown", op->func);
-	if (arity(op->func) != (op->b ? 2 : 1))
+	if (npu_func_operands(op->func) != (op->b ? 2 : 1))
 		return npu_fail(-EINVAL, "elementwise: func %u takes %s, but b is %s", op->func,
 				op->b ? "one operand" : "two operands", op->b ? "given" : "NULL");
 	cmd.func = op->func;

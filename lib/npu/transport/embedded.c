@@ -112,7 +112,7 @@ static void job_ended(void *context, struct npu_sched *sched, struct npu_sched_j
 	unfollow(job);
 	while ((follower = LIST_FIRST(&job->followers))) {
 		unfollow(follower);
-		npu_sched_release(sched, &follower->sched, ended->result ? -ECANCELED : 0,
+		npu_sched_unblock(sched, &follower->sched, ended->result ? -ECANCELED : 0,
 				  npu_pool_now());
 	}
 	if (eventfd >= 0)
@@ -352,7 +352,7 @@ static void follow(struct job *job, const struct queue *other, u64 seq)
 			leader = (struct job *)leader->sched.next;
 	LIST_INSERT_HEAD(&leader->followers, job, follow);
 	job->follows = true;
-	job->sched.held = true;
+	job->sched.blocked = true;
 }
 
 static int embedded_queue_submit(struct npu_stream *stream, u64 first_seq,

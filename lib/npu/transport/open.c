@@ -86,6 +86,7 @@ static int open_device(struct npu_device *device, const struct npu_device_option
 		return npu_fail_memory("device_open");
 	device->transport = strcmp(device->name, EMBEDDED) ? &npu_node_transport :
 							      &npu_embedded_transport;
+	device->cmdset = npu_cmdset_built();
 	ret = device->transport->open(device, options->threads);
 	if (ret)
 		return ret;

@@ -2,12 +2,14 @@
 #ifndef NPU_ENGINE_COPY_H
 #define NPU_ENGINE_COPY_H
 
-#include "engine/kernels/move_tiling.h"
+#include "engine/kernels/patch.h"
 
-/* The state of a copy, and of a fill, which is a copy of one element. */
 struct npu_copy_state {
-	struct npu_tiling tiling;
-	/* Of the output and the input, as the tiling sees them: the first that is not ND is NZ. */
+	struct npu_grid grid;
+	/*
+	 * The layouts of the output and the input as the grid sees them. The grid is turned so that
+	 * the first of them that is not ND is NZ.
+	 */
 	u8 layouts[2];
 };
 

@@ -2,9 +2,9 @@
 #ifndef NPU_ENGINE_ELEMENTWISE_H
 #define NPU_ENGINE_ELEMENTWISE_H
 
-#include "engine/kernels/move_tiling.h"
+#include "engine/kernels/patch.h"
 
-/* The state is a &struct npu_tiling of out, a and b. */
+/* The state is a &struct npu_grid of out, a and b. */
 NPU_TASK_DECLARE(npu_elementwise_task);
 
 #endif

@@ -2,17 +2,9 @@
 #ifndef NPU_ENGINE_FILL_H
 #define NPU_ENGINE_FILL_H
 
-#include "engine/core/op.h"
+#include "engine/kernels/patch.h"
 
-/* Check that @value is the bits of one element of @tensor, which has been checked. */
-static inline int npu_check_fill_value(struct npu_check *check, u64 value,
-				       const struct npu_cmd_tensor *tensor)
-{
-	u32 size = npu_element_size(tensor->dtype);
-
-	if (size < sizeof(value) && value >> 8 * size)
-		return npu_refuse(check, -EINVAL, "value", "has more bits than an element");
-	return 0;
-}
+/* The state is a &struct npu_grid, whose second view repeats the command's value. */
+NPU_TASK_DECLARE(npu_fill_task);
 
 #endif

@@ -1,69 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Matmul: its checks. matmul_plan.c cuts it into tasks. */
 
-#include "engine/core/func.h"
+#include "engine/core/describe.h"
 #include "matmul.h"
 
-static int check_operands(struct npu_check *check, const struct npu_cmd_matmul *cmd)
+/* The dim that is @back places from the end, counting from 1. A missing dim is 1. */
+static u64 dim_from_end(const struct npu_cmd_tensor *t, u32 back)
 {
-	const u32 optional = NPU_OPERAND_FLOAT | NPU_OPERAND_OPTIONAL;
-
-	return npu_check_scalar(check, "alpha", &cmd->alpha) ?:
-	       npu_check_scalar(check, "beta", &cmd->beta) ?:
-	       npu_check_tensor(check, "a", &cmd->a, NPU_OPERAND_FLOAT) ?:
-	       npu_check_tensor(check, "b", &cmd->b, NPU_OPERAND_FLOAT | NPU_OPERAND_TILED) ?:
-	       npu_check_tensor(check, "bias", &cmd->bias, optional) ?:
-	       npu_check_tensor(check, "residual", &cmd->residual, optional) ?:
-	       npu_check_tensor(check, "out", &cmd->out, NPU_OPERAND_FLOAT | NPU_OPERAND_OUTPUT);
+	return back <= t->rank ? t->dims[t->rank - back] : 1;
 }
 
-static int check_batch(struct npu_check *check, const char *name, const struct npu_cmd_tensor *t,
-		       const struct npu_cmd_tensor *out)
+/* Put the dims of a @ b into the refusal, to be shown if out differs. */
+static int find_product(struct npu_check *check, const struct npu_cmd_matmul *cmd)
 {
-	if (t->rank != out->rank)
-		return npu_refuse(check, -EINVAL, name, "has the wrong rank");
-	for (u32 i = 0; i + 2 < t->rank; i++)
-		if (t->dims[i] != out->dims[i] && t->dims[i] != 1)
-			return npu_refuse(check, -EINVAL, name,
-					  "has batch dims that do not broadcast");
+	const struct npu_cmd_tensor *a = &cmd->a, *b = &cmd->b;
+	u32 rank = npu_max(npu_max(a->rank, b->rank), cmd->out.rank);
+	u64 *dims = check->why->numbers;
+
+	if (a->rank < 2 || b->rank < 2)
+		return npu_refuse(check, -EINVAL, a->rank < 2 ? a : b,
+				  "a is {a} and b is {b}, but both need rank 2 or more");
+	if (dim_from_end(a, 1) != dim_from_end(b, 2))
+		return npu_refuse(check, -EINVAL, b, "a is {a} but b is {b}");
+	check->why->rank = rank;
+	dims[rank - 1] = dim_from_end(b, 1);
+	dims[rank - 2] = dim_from_end(a, 2);
+	for (u32 back = 3; back <= rank; back++) {
+		u64 of_a = dim_from_end(a, back), of_b = dim_from_end(b, back);
+
+		if (of_a != of_b && of_a != 1 && of_b != 1)
+			return npu_refuse(check, -EINVAL, b,
+					  "a is {a} but b is {b}, whose batch dims do not broadcast");
+		dims[rank - back] = of_a == 1 ? of_b : of_a;
+	}
 	return 0;
 }
 
-static int check_shapes(struct npu_check *check, const struct npu_cmd_matmul *cmd)
+static int check_product(struct npu_check *check, const void *command)
 {
-	u32 row = cmd->out.rank - 2U, col = cmd->out.rank - 1U;
-	int ret;
+	const struct npu_cmd_matmul *cmd = command;
+	const struct npu_cmd_tensor *out = &cmd->out;
+	const u64 *dims = check->why->numbers;
+	int ret = find_product(check, cmd);
+	bool fits;
 
-	if (cmd->out.rank < 2)
-		return npu_refuse(check, -EINVAL, "out", "has a rank below 2");
-	ret = check_batch(check, "a", &cmd->a, &cmd->out) ?:
-	      check_batch(check, "b", &cmd->b, &cmd->out);
 	if (ret)
 		return ret;
-	if (cmd->b.dims[row] != cmd->a.dims[col])
-		return npu_refuse(check, -EINVAL, "b", "must have as many rows as a has columns");
-	if (cmd->out.dims[row] != cmd->a.dims[row] || cmd->out.dims[col] != cmd->b.dims[col])
-		return npu_refuse(check, -EINVAL, "out",
-				  "must have the rows of a and the columns of b");
-	return npu_check_broadcasts(check, "bias", &cmd->bias, &cmd->out) ?:
-	       npu_check_broadcasts(check, "residual", &cmd->residual, &cmd->out);
+	fits = out->rank == check->why->rank;
+	/* A batch dim of 1 in the product broadcasts to that of out. */
+	for (u32 i = 0; fits && i < out->rank; i++)
+		fits = out->dims[i] == dims[i] || (i + 2 < out->rank && dims[i] == 1);
+	if (!fits)
+		return npu_refuse(check, -EINVAL, out,
+				  "a is {a} and b is {b}, so out must be {dims}, not {out}");
+	if (cmd->a.rank != out->rank || cmd->b.rank != out->rank)
+		return npu_refuse(check, -EINVAL, out,
+				  "a is {a}, b is {b} and out is {out}, but they must have one rank");
+	return 0;
 }
+
+#define NPU_COMMAND struct npu_cmd_matmul
+static const struct npu_field fields[] = {
+	NPU_INPUT(a, NPU_FLOATS),
+	NPU_INPUT(b, NPU_FLOATS, NPU_ANY_LAYOUT, NPU_RULE(check_product)),
+	NPU_INPUT(bias, NPU_FLOATS, NPU_OPTIONAL, NPU_BROADCASTS_TO(out)),
+	NPU_INPUT(residual, NPU_FLOATS, NPU_OPTIONAL, NPU_BROADCASTS_TO(out), NPU_MAY_BE(out)),
+	NPU_OUTPUT(out, NPU_FLOATS),
+	NPU_SCALAR(alpha),
+	NPU_SCALAR(beta),
+	NPU_FUNC(activation, NPU_ACTIVATION),
+	NPU_PADDING(pad),
+};
 
 static int matmul_check(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_matmul *cmd = command;
-	int ret;
 
-	if (cmd->pad)
-		return npu_refuse(check, -EINVAL, "pad", "is not zero");
-	if (npu_func_operands(cmd->activation) != 1)
-		return npu_refuse(check, -EINVAL, "activation", "is no function of one operand");
-	ret = check_operands(check, cmd) ?: check_shapes(check, cmd);
-	if (ret)
-		return ret;
 	if (cmd->a.dtype != cmd->b.dtype && cmd->a.dtype != NPU_DTYPE_F32 &&
 	    cmd->b.dtype != NPU_DTYPE_F32)
-		return npu_refuse(check, -EOPNOTSUPP, "a and b", "mix f16 with bf16");
+		return npu_refuse(check, -EOPNOTSUPP, &cmd->b,
+				  "a is {a.type} and b is {b.type}, but f16 does not mix with bf16");
 	if (__builtin_mul_overflow(npu_operand_elements(&cmd->out),
 				   npu_max(cmd->a.dims[cmd->a.rank - 1], 1), &check->needs->work))
 		check->needs->work = ~0ULL;
@@ -72,8 +88,7 @@ static int matmul_check(struct npu_check *check, const void *command)
 }
 
 const struct npu_op npu_matmul_op = {
-	.name = "matmul",
-	.size = sizeof(struct npu_cmd_matmul),
+	NPU_DESCRIPTION("matmul", 1, fields),
 	.check = matmul_check,
 	.plan = npu_matmul_make_plan,
 	.count_tasks = npu_matmul_count_tasks,

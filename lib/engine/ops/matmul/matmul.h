@@ -14,6 +14,7 @@
 #define NPU_ENGINE_MATMUL_H
 
 #include "engine/kernels/walk.h"
+#include "npu_cmd.h"
 
 /* The columns of a strip of b, and the depth of one of its tiles. */
 #define NPU_MATMUL_TILE		16U

@@ -1,121 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The norm commands: what they accept, and the part that each operand plays. */
 
+#include "engine/core/describe.h"
 #include "norm.h"
-
-#define FORWARD_FLAGS (NPU_CMD_NORM_RMS | NPU_CMD_NORM_GIVEN_INV_STD | NPU_CMD_NORM_GIVEN_RUNNING)
-
-#define INPUT		NPU_OPERAND_FLOAT
-#define OUTPUT		(NPU_OPERAND_FLOAT | NPU_OPERAND_OUTPUT)
-#define OPTIONAL	NPU_OPERAND_OPTIONAL
 
 #define F32_INFINITY	0x7f800000U
 #define F32_MINUS_ZERO	0x80000000U
 
-static int check_input(struct npu_check *check, const struct npu_cmd_tensor *x, u32 axes,
-		       const struct npu_cmd_scalar *epsilon)
-{
-	int ret = npu_check_tensor(check, "x", x, INPUT) ?:
-		  npu_check_scalar(check, "epsilon", epsilon);
+/* The mean or the like of each group of x. */
+#define STATISTIC	NPU_OPTIONAL, NPU_REDUCES(x, axes)
+/* A scale, a bias, or the gradient of one. */
+#define PARAMETER	NPU_OPTIONAL, NPU_BROADCASTS_TO(x)
 
-	if (ret)
-		return ret;
-	if (axes >> x->rank)
-		return npu_refuse(check, -EINVAL, "axes", "names a dim beyond the rank of x");
+/* The checks that the two directions share. */
+static int check_common(struct npu_check *check, u32 flags, const struct npu_cmd_tensor *x,
+			const struct npu_cmd_tensor *mean, const struct npu_cmd_scalar *epsilon)
+{
 	if (epsilon->value >= F32_INFINITY && epsilon->value != F32_MINUS_ZERO)
-		return npu_refuse(check, -EINVAL, "epsilon", "must be finite and not negative");
+		return npu_refuse(check, -EINVAL, epsilon, "epsilon must be finite and not negative");
+	if ((flags & NPU_CMD_NORM_RMS) && npu_operand_present(mean))
+		return npu_refuse(check, -EINVAL, mean, "mean is given, but RMS norm has none");
 	check->needs->work = npu_operand_elements(x);
 	check->needs->scratch_size = offsetof(struct npu_norm_scratch, saved);
 	return 0;
 }
 
-static int check_like_x(struct npu_check *check, const char *name, const struct npu_cmd_tensor *t,
-			u32 flags, const struct npu_cmd_tensor *x)
+static int require_if(struct npu_check *check, bool needed, const struct npu_cmd_tensor *t)
 {
-	return npu_check_tensor(check, name, t, flags) ?: npu_check_same_dims(check, name, t, x);
-}
-
-static int check_parameter(struct npu_check *check, const char *name,
-			   const struct npu_cmd_tensor *t, u32 flags,
-			   const struct npu_cmd_tensor *x)
-{
-	return npu_check_tensor(check, name, t, flags | OPTIONAL) ?:
-	       npu_check_broadcasts(check, name, t, x);
-}
-
-static int check_statistic(struct npu_check *check, const char *name,
-			   const struct npu_cmd_tensor *t, u32 flags,
-			   const struct npu_cmd_tensor *x, u32 axes)
-{
-	int ret = npu_check_tensor(check, name, t, flags);
-
-	if (ret || !npu_operand_present(t))
-		return ret;
-	if (t->rank != x->rank)
-		return npu_refuse(check, -EINVAL, name, "has the wrong rank");
-	for (u32 i = 0; i < x->rank; i++)
-		if (t->dims[i] != (axes >> i & 1 ? 1 : x->dims[i]))
-			return npu_refuse(check, -EINVAL, name,
-					  "must have the dims of x, with 1 on the reduced axes");
+	if (needed && !npu_operand_present(t))
+		return npu_refuse(check, -EINVAL, t, "{this.name} is missing");
 	return 0;
 }
 
-static int check_rms(struct npu_check *check, u32 flags, const struct npu_cmd_tensor *mean)
+static int require_exactly_if(struct npu_check *check, bool needed, const struct npu_cmd_tensor *t)
 {
-	if ((flags & NPU_CMD_NORM_RMS) && npu_operand_present(mean))
-		return npu_refuse(check, -EINVAL, "mean", "cannot be given for an RMS norm");
-	return 0;
+	if (!needed && npu_operand_present(t))
+		return npu_refuse(check, -EINVAL, t, "{this.name} cannot be given with flags {flags}");
+	return require_if(check, needed, t);
 }
 
 static int check_running(struct npu_check *check, const struct npu_cmd_norm *cmd)
 {
-	const struct npu_cmd_tensor *const tensors[] = {
-		&cmd->running_mean, &cmd->running_var, &cmd->running_mean_out, &cmd->running_var_out
-	};
-	static const char *const names[] = {
-		"running_mean", "running_var", "running_mean_out", "running_var_out"
-	};
-	bool updates = false;
+	bool updates = !cmd->flags && (npu_operand_present(&cmd->running_mean) ||
+				       npu_operand_present(&cmd->running_var) ||
+				       npu_operand_present(&cmd->running_mean_out) ||
+				       npu_operand_present(&cmd->running_var_out));
+	bool reads = updates || cmd->flags == NPU_CMD_NORM_GIVEN_RUNNING;
+	int ret = require_exactly_if(check, reads, &cmd->running_mean) ?:
+		  require_exactly_if(check, reads, &cmd->running_var) ?:
+		  require_exactly_if(check, updates, &cmd->running_mean_out) ?:
+		  require_exactly_if(check, updates, &cmd->running_var_out);
 
-	for (u32 i = 0; i < ARRAY_SIZE(tensors) && !cmd->flags; i++)
-		updates |= npu_operand_present(tensors[i]);
-	for (u32 i = 0; i < ARRAY_SIZE(tensors); i++) {
-		bool input = i < 2;
-		bool wanted = updates || (input && cmd->flags == NPU_CMD_NORM_GIVEN_RUNNING);
-		int ret;
+	if (!ret && updates && npu_norm_extent(&cmd->x, cmd->axes) == 1)
+		return npu_refuse(check, -EINVAL, &cmd->running_var_out,
+				  "running_var_out needs more than one value in each group of x, {x}, for an unbiased variance");
+	return ret;
+}
 
-		if (!wanted && npu_operand_present(tensors[i]))
-			return npu_refuse(check, -EINVAL, names[i],
-					  "cannot be given with these flags");
-		ret = check_statistic(check, names[i], tensors[i],
-				      (input ? INPUT : OUTPUT) | (wanted ? 0 : OPTIONAL), &cmd->x,
-				      cmd->axes);
-		if (ret)
-			return ret;
-	}
-	if (updates && npu_norm_extent(&cmd->x, cmd->axes) == 1)
-		return npu_refuse(check, -EINVAL, "running_var_out",
-				  "needs more than one value in each group for an unbiased variance");
-	return 0;
+static bool gives_inv_std(const void *command)
+{
+	const struct npu_cmd_norm *cmd = command;
+
+	return cmd->flags & NPU_CMD_NORM_GIVEN_INV_STD;
 }
 
 static int check_forward(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_norm *cmd = command;
-	u32 saved = cmd->flags & NPU_CMD_NORM_GIVEN_INV_STD ? INPUT : OUTPUT | OPTIONAL;
 
-	if (cmd->flags & ~FORWARD_FLAGS)
-		return npu_refuse(check, -EINVAL, "flags", "has an unknown bit");
 	if (cmd->flags & (cmd->flags - 1))
-		return npu_refuse(check, -EINVAL, "flags", "has more than one bit");
-	return check_input(check, &cmd->x, cmd->axes, &cmd->epsilon) ?:
-	       npu_check_scalar(check, "factor", &cmd->factor) ?:
-	       check_parameter(check, "scale", &cmd->scale, INPUT, &cmd->x) ?:
-	       check_parameter(check, "bias", &cmd->bias, INPUT, &cmd->x) ?:
-	       check_like_x(check, "y", &cmd->y, OUTPUT, &cmd->x) ?:
-	       check_rms(check, cmd->flags, &cmd->mean) ?:
-	       check_statistic(check, "mean", &cmd->mean, saved, &cmd->x, cmd->axes) ?:
-	       check_statistic(check, "inv_std", &cmd->inv_std, saved, &cmd->x, cmd->axes) ?:
+		return npu_refuse(check, -EINVAL, &cmd->flags,
+				  "flags is {flags}, which has more than one bit");
+	return check_common(check, cmd->flags, &cmd->x, &cmd->mean, &cmd->epsilon) ?:
+	       require_if(check, gives_inv_std(cmd), &cmd->mean) ?:
+	       require_if(check, gives_inv_std(cmd), &cmd->inv_std) ?:
 	       check_running(check, cmd);
 }
 
@@ -135,33 +93,21 @@ static int check_parameter_sum(struct npu_check *check, const struct npu_cmd_nor
 		return 0;
 	needs->scratch_size = sizeof(struct npu_norm_scratch);
 	if (npu_norm_extent(sum, cmd->axes) > NPU_NORM_CARRY)
-		return npu_refuse(check, -E2BIG, "inv_std",
-				  "is needed to sum more than 2^16 parameters over more than 2^17 groups");
+		return npu_refuse(check, -E2BIG, &cmd->inv_std,
+				  "inv_std is needed to sum more than 2^16 parameters over more than 2^17 groups");
 	return 0;
 }
 
 static int check_backward(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_norm_backward *cmd = command;
-	bool has_mean = npu_operand_present(&cmd->mean);
-	bool needs_mean = npu_operand_present(&cmd->inv_std) && !cmd->flags;
 	const struct npu_cmd_tensor *sum =
 		npu_operand_present(&cmd->dscale) ? &cmd->dscale : &cmd->dbias;
 
-	if (cmd->flags & ~NPU_CMD_NORM_RMS)
-		return npu_refuse(check, -EINVAL, "flags", "has a bit other than RMS");
-	return check_input(check, &cmd->x, cmd->axes, &cmd->epsilon) ?:
-	       check_like_x(check, "dy", &cmd->dy, INPUT, &cmd->x) ?:
-	       check_parameter(check, "scale", &cmd->scale, INPUT, &cmd->x) ?:
-	       check_rms(check, cmd->flags, &cmd->mean) ?:
-	       check_statistic(check, "mean", &cmd->mean, INPUT | (needs_mean ? 0 : OPTIONAL),
-			       &cmd->x, cmd->axes) ?:
-	       check_statistic(check, "inv_std", &cmd->inv_std, INPUT | (has_mean ? 0 : OPTIONAL),
-			       &cmd->x, cmd->axes) ?:
-	       check_like_x(check, "dx", &cmd->dx, OUTPUT, &cmd->x) ?:
-	       check_parameter(check, "dscale", &cmd->dscale, OUTPUT, &cmd->x) ?:
-	       check_parameter(check, "dbias", &cmd->dbias, OUTPUT, &cmd->x) ?:
-	       npu_check_same_dims(check, "dbias", &cmd->dbias, sum) ?:
+	return check_common(check, cmd->flags, &cmd->x, &cmd->mean, &cmd->epsilon) ?:
+	       require_if(check, npu_operand_present(&cmd->inv_std) && !cmd->flags, &cmd->mean) ?:
+	       require_if(check, npu_operand_present(&cmd->mean), &cmd->inv_std) ?:
+	       npu_check_shape(check, &cmd->dbias, NPU_SHAPE_SAME, sum, 0) ?:
 	       check_parameter_sum(check, cmd, sum);
 }
 
@@ -224,18 +170,62 @@ static u64 count_tasks(const struct npu_plan *plan, u64 index)
 	return phase.nr_tasks;
 }
 
+static const struct npu_choice forward_flags[] = {
+	{ "rms", NPU_CMD_NORM_RMS, 1 },
+	{ "given-inv-std", NPU_CMD_NORM_GIVEN_INV_STD, 1 },
+	{ "given-running", NPU_CMD_NORM_GIVEN_RUNNING, 1 },
+	{}
+};
+
+#define NPU_COMMAND struct npu_cmd_norm
+static const struct npu_field forward_fields[] = {
+	NPU_INPUT(x, NPU_FLOATS, NPU_MAY_BE(y)),
+	NPU_INPUT(scale, NPU_FLOATS, PARAMETER),
+	NPU_INPUT(bias, NPU_FLOATS, PARAMETER),
+	NPU_OUTPUT(y, NPU_FLOATS, NPU_DIMS_OF(x)),
+	NPU_OUTPUT(mean, NPU_FLOATS, STATISTIC, NPU_INPUT_IF(gives_inv_std)),
+	NPU_OUTPUT(inv_std, NPU_FLOATS, STATISTIC, NPU_INPUT_IF(gives_inv_std)),
+	NPU_INPUT(running_mean, NPU_FLOATS, STATISTIC, NPU_MAY_BE(running_mean_out)),
+	NPU_INPUT(running_var, NPU_FLOATS, STATISTIC, NPU_MAY_BE(running_var_out)),
+	NPU_OUTPUT(running_mean_out, NPU_FLOATS, STATISTIC),
+	NPU_OUTPUT(running_var_out, NPU_FLOATS, STATISTIC),
+	NPU_FLAGS(flags, forward_flags),
+	NPU_AXES(axes, x),
+	NPU_SCALAR(epsilon),
+	NPU_SCALAR(factor),
+};
+
 const struct npu_op npu_norm_op = {
-	.name = "norm",
-	.size = sizeof(struct npu_cmd_norm),
+	NPU_DESCRIPTION("norm", 1, forward_fields),
 	.check = check_forward,
 	.plan = plan_forward,
 	.count_tasks = count_tasks,
 	.run = NPU_TASK_TABLE(npu_norm_task),
 };
 
+static const struct npu_choice backward_flags[] = {
+	{ "rms", NPU_CMD_NORM_RMS, 1 },
+	{}
+};
+
+#undef NPU_COMMAND
+#define NPU_COMMAND struct npu_cmd_norm_backward
+static const struct npu_field backward_fields[] = {
+	NPU_INPUT(x, NPU_FLOATS),
+	NPU_INPUT(dy, NPU_FLOATS, NPU_DIMS_OF(x)),
+	NPU_INPUT(scale, NPU_FLOATS, PARAMETER),
+	NPU_INPUT(mean, NPU_FLOATS, STATISTIC),
+	NPU_INPUT(inv_std, NPU_FLOATS, STATISTIC),
+	NPU_OUTPUT(dx, NPU_FLOATS, NPU_DIMS_OF(x)),
+	NPU_OUTPUT(dscale, NPU_FLOATS, PARAMETER),
+	NPU_OUTPUT(dbias, NPU_FLOATS, PARAMETER),
+	NPU_FLAGS(flags, backward_flags),
+	NPU_AXES(axes, x),
+	NPU_SCALAR(epsilon),
+};
+
 const struct npu_op npu_norm_backward_op = {
-	.name = "norm backward",
-	.size = sizeof(struct npu_cmd_norm_backward),
+	NPU_DESCRIPTION("norm_backward", 1, backward_fields),
 	.check = check_backward,
 	.plan = plan_backward,
 	.count_tasks = count_tasks,

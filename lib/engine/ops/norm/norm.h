@@ -14,7 +14,7 @@
 #ifndef NPU_ENGINE_NORM_H
 #define NPU_ENGINE_NORM_H
 
-#include "engine/core/op.h"
+#include "engine/core/plan.h"
 
 /* The most groups in a tile, and elements in a block with its rows padded to 16. */
 #define NPU_NORM_TILE		256

@@ -2,7 +2,7 @@
 #ifndef NPU_ENGINE_PAD_H
 #define NPU_ENGINE_PAD_H
 
-#include "engine/kernels/move_tiling.h"
+#include "engine/kernels/patch.h"
 
 /* The indices of a dim of dst that come from src. */
 struct npu_pad_range {
@@ -11,7 +11,7 @@ struct npu_pad_range {
 };
 
 struct npu_pad_state {
-	struct npu_tiling tiling;
+	struct npu_grid grid;
 	/* By dim of the walk, in elements. */
 	struct npu_pad_range ranges[NPU_CMD_MAX_RANK];
 	/* From src to where the first element of dst would lie in it, modulo 2^64. */

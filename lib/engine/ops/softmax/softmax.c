@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
+#include "engine/core/describe.h"
 #include "softmax.h"
 
 /* The parts that a task folds. */
@@ -8,28 +9,23 @@
 #define ROW_EFFORT	256
 
 _Static_assert(sizeof(struct npu_softmax_state) <= NPU_PLAN_STATE, "the state must fit");
-_Static_assert(NPU_TILE_ELEMENTS / NPU_SOFTMAX_SEGMENT * NPU_SOFTMAX_WINDOW <= NPU_SOFTMAX_PARTS,
+_Static_assert(NPU_PATCH_ELEMENTS / NPU_SOFTMAX_SEGMENT * NPU_SOFTMAX_WINDOW <= NPU_SOFTMAX_PARTS,
 	       "a band's window must fit");
+
+#define NPU_COMMAND struct npu_cmd_softmax
+static const struct npu_field fields[] = {
+	NPU_INPUT(x, NPU_FLOATS, NPU_MAY_BE(out)),
+	NPU_INPUT(mask, NPU_FLOATS, NPU_OPTIONAL, NPU_BROADCASTS_TO(x)),
+	NPU_OUTPUT(out, NPU_FLOATS, NPU_DIMS_OF(x)),
+	NPU_AXIS(axis, x),
+	NPU_SCALAR(scale),
+	NPU_PADDING(pad),
+};
 
 static int softmax_check(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_softmax *cmd = command;
-	int ret;
 
-	if (cmd->pad)
-		return npu_refuse(check, -EINVAL, "pad", "must be zero");
-	ret = npu_check_scalar(check, "scale", &cmd->scale) ?:
-	      npu_check_tensor(check, "x", &cmd->x, NPU_OPERAND_FLOAT) ?:
-	      npu_check_tensor(check, "mask", &cmd->mask,
-			       NPU_OPERAND_FLOAT | NPU_OPERAND_OPTIONAL) ?:
-	      npu_check_tensor(check, "out", &cmd->out, NPU_OPERAND_FLOAT | NPU_OPERAND_OUTPUT) ?:
-	      npu_check_broadcasts(check, "mask", &cmd->mask, &cmd->x) ?:
-	      npu_check_same_dims(check, "out", &cmd->out, &cmd->x);
-	if (ret)
-		return ret;
-	if (cmd->axis >= cmd->x.rank)
-		return npu_refuse(check, -EINVAL, "axis", "must be less than the rank of x");
-	check->needs->work = npu_operand_elements(&cmd->x);
 	if (cmd->x.dims[cmd->axis] > NPU_SOFTMAX_SEGMENT)
 		check->needs->scratch_size = NPU_SOFTMAX_SCRATCH;
 	return 0;
@@ -38,13 +34,13 @@ static int softmax_check(struct npu_check *check, const void *command)
 static void plan_segments(struct npu_plan *plan)
 {
 	struct npu_softmax_state *state = (void *)plan->state;
-	const struct npu_walk *walk = &state->tiling.walk;
+	const struct npu_walk *walk = &state->grid.walk;
 	u64 segments = walk->dims[0], band_parts;
 
 	state->window_segments = npu_min(segments, NPU_SOFTMAX_WINDOW);
 	state->nr_windows = npu_div_up(segments, NPU_SOFTMAX_WINDOW);
-	band_parts = state->window_segments * state->tiling.tile_rows;
-	/* The tiles of a phase follow one another, so bands cannot share it window by window. */
+	band_parts = state->window_segments * state->grid.patch_rows;
+	/* The patches of a phase follow one another, so bands cannot share it window by window. */
 	state->batch_bands = state->nr_windows > 1 ? 1 : NPU_SOFTMAX_PARTS / band_parts;
 	state->fold_bands = npu_div_up(FOLD_PARTS, band_parts);
 	plan->nr_phases = npu_div_up(walk->count / segments, state->batch_bands) *
@@ -56,15 +52,15 @@ static void softmax_plan(struct npu_plan *plan)
 	const struct npu_cmd_softmax *cmd = plan->command;
 	const struct npu_cmd_tensor *operands[] = { &cmd->out, &cmd->x, &cmd->mask };
 	u32 nr_operands = 2 + npu_operand_present(&cmd->mask);
-	struct npu_tiling *tiling = (void *)plan->state;
+	struct npu_grid *grid = (void *)plan->state;
 
-	npu_tiling_bind(tiling, plan, operands, nr_operands);
-	npu_walk_init(&tiling->walk, ~(1U << cmd->axis), operands, nr_operands);
-	npu_tiling_prepend(tiling, operands, cmd->axis);
-	npu_tiling_cut(tiling, npu_tiling_cross(tiling) ? NPU_SOFTMAX_SEGMENT : NPU_TILE_ELEMENTS,
-		       NPU_EFFORT_EXP + ROW_EFFORT / npu_max(tiling->walk.dims[0], 1));
+	npu_grid_bind(grid, plan, operands, nr_operands);
+	npu_walk_init(&grid->walk, ~(1U << cmd->axis), operands, nr_operands);
+	npu_grid_prepend(grid, operands, cmd->axis);
+	npu_grid_cut(grid, npu_grid_cross(grid) ? NPU_SOFTMAX_SEGMENT : NPU_PATCH_ELEMENTS,
+		       NPU_EFFORT_EXP + ROW_EFFORT / npu_max(grid->walk.dims[0], 1));
 	plan->nr_phases = 1;
-	if (tiling->walk.count && tiling->walk.dims[0] > 1)
+	if (grid->walk.count && grid->walk.dims[0] > 1)
 		plan_segments(plan);
 }
 
@@ -72,7 +68,7 @@ void npu_softmax_find_phase(const struct npu_plan *plan, u64 number,
 			    struct npu_softmax_phase *phase)
 {
 	const struct npu_softmax_state *state = (const void *)plan->state;
-	const struct npu_walk *walk = &state->tiling.walk;
+	const struct npu_walk *walk = &state->grid.walk;
 	u64 segments = walk->dims[0], steps, step;
 
 	*phase = (struct npu_softmax_phase){ .step = NPU_SOFTMAX_WHOLE, .end = walk->count };
@@ -102,12 +98,11 @@ static u64 softmax_count_tasks(const struct npu_plan *plan, u64 number)
 	npu_softmax_find_phase(plan, number, &phase);
 	if (phase.step == NPU_SOFTMAX_FOLD)
 		return npu_div_up(phase.nr_bands, state->fold_bands);
-	return npu_max(npu_div_up(phase.end - phase.begin, state->tiling.task_tiles), 1);
+	return npu_max(npu_div_up(phase.end - phase.begin, state->grid.task_patches), 1);
 }
 
 const struct npu_op npu_softmax_op = {
-	.name = "softmax",
-	.size = sizeof(struct npu_cmd_softmax),
+	NPU_DESCRIPTION("softmax", 1, fields),
 	.check = softmax_check,
 	.plan = softmax_plan,
 	.count_tasks = softmax_count_tasks,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The columns of the tiling are the axis. Rows that fit in a tile take one phase.
+ * The columns of the grid are the axis. Rows that fit in a patch take one phase.
  *
- * Longer rows are cut into segments, one to a tile. A band is the tiles that hold the same rows.
+ * Longer rows are cut into segments, one to a patch. A band is the patches that hold the same rows.
  * One phase measures segments into the job's scratch, the next folds those into each row's total,
  * and a last one writes. To bound the scratch, this is done for a batch of bands at a time, and the
  * first two phases repeat for each window of segments.
@@ -10,9 +10,9 @@
 #ifndef NPU_ENGINE_SOFTMAX_H
 #define NPU_ENGINE_SOFTMAX_H
 
-#include "engine/kernels/move_tiling.h"
+#include "engine/kernels/patch.h"
 
-/* The least width of a tile that does not hold whole rows. */
+/* The least width of a patch that does not hold whole rows. */
 #define NPU_SOFTMAX_SEGMENT	256
 #define NPU_SOFTMAX_WINDOW	1024
 /* The segments of a batch's window. No row has fewer than two. */
@@ -21,7 +21,7 @@
 #define NPU_SOFTMAX_SCRATCH	(NPU_SOFTMAX_PARTS / 2 * 3 * NPU_SOFTMAX_PART_SIZE)
 
 struct npu_softmax_state {
-	struct npu_tiling tiling;
+	struct npu_grid grid;
 	/* The rest is set for long rows only. */
 	u64 window_segments;
 	u64 nr_windows;
@@ -43,7 +43,7 @@ struct npu_softmax_phase {
 	u64 nr_bands;
 	u64 first_segment;
 	u64 nr_segments;
-	/* The tiles that it covers. */
+	/* The patches that it covers. */
 	u64 begin;
 	u64 end;
 };

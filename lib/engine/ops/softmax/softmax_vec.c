@@ -2,6 +2,7 @@
 
 #include "engine/kernels/func_exp.h"
 #include "engine/kernels/move.h"
+#include "npu_cmd.h"
 #include "softmax.h"
 
 #define MINUS_INFINITY	(-__builtin_inff())
@@ -105,21 +106,21 @@ NPU_INLINE void normalize(float *terms, u64 count, double sum)
 		vf_store(terms + i, vf_load(terms + i) * factor);
 }
 
-/* Leaves scale * x + mask in the scratch's first tile. */
-static void load_tile(const struct npu_tiling *tiling, const struct npu_tile *tile, float scale,
+/* Leaves scale * x + mask in the scratch's first patch. */
+static void load_patch(const struct npu_grid *grid, const struct npu_patch *patch, float scale,
 		      struct npu_move_scratch *scratch)
 {
-	float *x = scratch->tiles[0], *mask = scratch->tiles[1];
-	struct npu_view view = npu_tile_view(tiling, tile, 1);
-	u64 count = tile->cols * tile->rows;
+	float *x = scratch->patches[0], *mask = scratch->patches[1];
+	struct npu_view view = npu_patch_view(grid, patch, 1);
+	u64 count = patch->cols * patch->rows;
 
-	npu_move_in(x, &view, tile->cols, tile->rows, scratch);
-	if (tiling->walk.nr_operands == 2) {
+	npu_move_in(x, &view, patch->cols, patch->rows, scratch);
+	if (grid->walk.nr_operands == 2) {
 		npu_row_scale(x, scale, count);
 		return;
 	}
-	view = npu_tile_view(tiling, tile, 2);
-	npu_move_in(mask, &view, tile->cols, tile->rows, scratch);
+	view = npu_patch_view(grid, patch, 2);
+	npu_move_in(mask, &view, patch->cols, patch->rows, scratch);
 	for (u64 i = 0; i < count; i += VF_LANES) {
 		vf m = vf_load(mask + i);
 
@@ -128,23 +129,23 @@ static void load_tile(const struct npu_tiling *tiling, const struct npu_tile *ti
 	}
 }
 
-/* @position counts the tiles of the phase. A row's terms run into the next, which comes later. */
-static void run_tile(struct npu_worker *worker, const struct npu_softmax_phase *phase,
-		     const struct npu_tile *tile, u64 position)
+/* @position counts the patches of the phase. A row's terms run into the next, which comes later. */
+static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase *phase,
+		     const struct npu_patch *patch, u64 position)
 {
 	const struct npu_softmax_state *state = (const void *)worker->plan->state;
-	struct npu_view out = npu_tile_view(&state->tiling, tile, 0);
+	struct npu_view out = npu_patch_view(&state->grid, patch, 0);
 	struct job_scratch *job = worker->plan->scratch;
 	struct npu_move_scratch *scratch = worker->scratch;
-	u64 cols = tile->cols, first = 0, segment = 0;
+	u64 cols = patch->cols, first = 0, segment = 0;
 
 	if (phase->step != NPU_SOFTMAX_WHOLE) {
-		first = position / phase->nr_segments * state->tiling.tile_rows;
+		first = position / phase->nr_segments * state->grid.patch_rows;
 		segment = position % phase->nr_segments;
 	}
-	for (u64 row = 0; row < tile->rows; row++) {
-		const float *x = scratch->tiles[0] + row * cols;
-		float *terms = scratch->tiles[1] + row * cols;
+	for (u64 row = 0; row < patch->rows; row++) {
+		const float *x = scratch->patches[0] + row * cols;
+		float *terms = scratch->patches[1] + row * cols;
 		struct part part;
 		double sum;
 
@@ -161,7 +162,7 @@ static void run_tile(struct npu_worker *worker, const struct npu_softmax_phase *
 			normalize(terms, cols, part.sum);
 	}
 	if (phase->step != NPU_SOFTMAX_MEASURE)
-		npu_move_out(&out, scratch->tiles[1], cols, tile->rows, scratch);
+		npu_move_out(&out, scratch->patches[1], cols, patch->rows, scratch);
 }
 
 /* Add @count parts to @total, in their order. */
@@ -184,15 +185,15 @@ static void fold_row(struct part *total, const struct part *parts, u64 count, fl
 static void fold(struct npu_worker *worker, const struct npu_softmax_phase *phase)
 {
 	const struct npu_softmax_state *state = (const void *)worker->plan->state;
-	const struct npu_tiling *tiling = &state->tiling;
+	const struct npu_grid *grid = &state->grid;
 	struct job_scratch *job = worker->plan->scratch;
 	u64 begin = worker->task * state->fold_bands;
 	u64 end = npu_min(begin + state->fold_bands, phase->nr_bands);
 
 	for (u64 band = begin; band < end; band++) {
-		u64 above = (phase->first_band + band) % tiling->walk.dims[1] * tiling->tile_rows;
-		u64 rows = npu_min(tiling->rows - above, tiling->tile_rows);
-		u64 first = band * tiling->tile_rows;
+		u64 above = (phase->first_band + band) % grid->walk.dims[1] * grid->patch_rows;
+		u64 rows = npu_min(grid->rows - above, grid->patch_rows);
+		u64 first = band * grid->patch_rows;
 
 		for (u64 row = first; row < first + rows; row++) {
 			if (!phase->first_segment)
@@ -207,22 +208,22 @@ void NPU_VEC_NAME(npu_softmax_task)(struct npu_worker *worker)
 {
 	const struct npu_plan *plan = worker->plan;
 	const struct npu_cmd_softmax *cmd = plan->command;
-	const struct npu_tiling *tiling = (const void *)plan->state;
+	const struct npu_grid *grid = (const void *)plan->state;
 	float scale = npu_scalar_load(plan, &cmd->scale, 1.0f);
-	u64 position = worker->task * tiling->task_tiles;
+	u64 position = worker->task * grid->task_patches;
 	struct npu_softmax_phase phase;
-	struct npu_tile tile;
+	struct npu_patch patch;
 
 	npu_softmax_find_phase(plan, worker->phase, &phase);
 	if (phase.step == NPU_SOFTMAX_FOLD) {
 		fold(worker, &phase);
 		return;
 	}
-	if (!npu_tile_first(tiling, &tile, worker->task, phase.begin, phase.end))
+	if (!npu_patch_first(grid, &patch, worker->task, phase.begin, phase.end))
 		return;
 	do {
-		load_tile(tiling, &tile, scale, worker->scratch);
-		run_tile(worker, &phase, &tile, position++);
-	} while (npu_tile_next(tiling, &tile));
-	npu_move_finish(&tiling->views[0]);
+		load_patch(grid, &patch, scale, worker->scratch);
+		run_patch(worker, &phase, &patch, position++);
+	} while (npu_patch_next(grid, &patch));
+	npu_move_finish(&grid->views[0]);
 }

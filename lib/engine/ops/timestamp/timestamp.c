@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include "engine/core/op.h"
+#include "engine/core/describe.h"
+
+#define NPU_COMMAND struct npu_cmd_timestamp
+static const struct npu_field fields[] = {
+	NPU_OUTPUT(dst, NPU_ANY_TYPE),
+};
 
 static int timestamp_check(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_timestamp *cmd = command;
-	int ret = npu_check_tensor(check, "dst", &cmd->dst, NPU_OPERAND_OUTPUT);
 
-	if (ret)
-		return ret;
 	if (cmd->dst.dtype != NPU_DTYPE_U64 || npu_operand_elements(&cmd->dst) != 1)
-		return npu_refuse(check, -EINVAL, "dst", "must be one u64");
-	check->needs->work = 1;
+		return npu_refuse(check, -EINVAL, &cmd->dst,
+				  "dst must be one u64 (it is {dst}, {dst.type})");
 	return 0;
 }
 
@@ -34,8 +36,7 @@ static void timestamp_task(struct npu_worker *worker)
 }
 
 const struct npu_op npu_timestamp_op = {
-	.name = "timestamp",
-	.size = sizeof(struct npu_cmd_timestamp),
+	NPU_DESCRIPTION("timestamp", 1, fields),
 	.check = timestamp_check,
 	.plan = timestamp_plan,
 	.count_tasks = timestamp_count_tasks,
