@@ -33,8 +33,6 @@ TEST(the_life_cycle_is_enforced)
 		      TRY_SET(op, OPERATION_MATMUL_DESC, BACKEND_DESCRIPTOR, shaped("1")));
 	REFUSE(BAD, "ADESC is required", op);
 
-	SET(t, TENSOR_UNIQUE_ID, INT64, (int64_t)-1);
-	REFUSE(BAD, "UNIQUE_ID has -1", t);
 	SET(t, TENSOR_UNIQUE_ID, INT64, (int64_t)INT64_MAX);
 	MUST(GET(finalized(t), TENSOR_UNIQUE_ID, INT64, 1, NULL, &value));
 	EXPECT_EQ(INT64_MAX, value);
@@ -120,6 +118,51 @@ TEST(a_bad_graph_names_the_tensor)
 	REFUSE(BAD, "GLOBAL_INDEX is 1", engine(finalized(graph(1, &op)), 1));
 	REFUSE_WITH(UNSUPPORTED, CREATE(EXECUTION_PLAN), EXECUTION_PLAN_JSON_REPRESENTATION, CHAR,
 		    '{');
+}
+
+/* A ReLU with clips needs temporaries, whose ids must not meet the caller's. */
+static void *clip(void *x, void *y)
+{
+	void *how = settings(CUDNN_POINTWISE_RELU_FWD);
+
+	SET(how, POINTWISE_RELU_UPPER_CLIP, DOUBLE, 0.5);
+	return finalized(pointwise(how, x, NULL, y));
+}
+
+static void *with_id(void *t, int64_t id)
+{
+	listed.ids[listed.count - 1] = id;
+	SET(t, TENSOR_UNIQUE_ID, INT64, id);
+	return t;
+}
+
+TEST(any_int64_is_an_id)
+{
+	static const int64_t ids[] = { -1, INT64_MIN, INT64_MIN + 1, 0, 1, 2, INT64_MAX, -2 };
+
+	for (int i = 0; i < 8; i++) {
+		struct array *x = make(F32, "9"), *y = make(F32, "9");
+		void *in, *middle, *out;
+
+		listed.count = 0;
+		in = finalized(with_id(draft(x, x->device), ids[i]));
+		middle = with_id(blank("9"), ids[(i + 1) % 8]);
+		out = finalized(with_id(draft(y, y->device), ids[(i + 2) % 8]));
+		SET(middle, TENSOR_IS_VIRTUAL, BOOLEAN, (bool)true);
+		finalized(middle);
+		/* The reader comes first, so the graph has to find the writer by its id. */
+		MUST(execute(plan_of(graph(2, (void *[]){ clip(middle, out),
+							  negate(in, middle) }))));
+		EXPECT_VALUES(y, y, j, fmin(fmax(-array_at(x, x, j), 0), 0.5));
+	}
+}
+
+TEST(a_negative_id_is_checked_like_any_other)
+{
+	void *x = shaped("3"), *y = finalized(with_id(blank("3"), -1)), *op = negate(x, y);
+
+	REFUSE(BAD, "id -1 is written twice", graph(2, (void *[]){ op, op }));
+	REFUSE(BAD, "cycle through tensor id", graph(2, (void *[]){ op, negate(y, x) }));
 }
 
 TEST(get_reports_the_count_and_respects_the_capacity)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
+#include <limits.h>
+#include <pthread.h>
+
 #include "rig.h"
 
 #define FWD(op, name, t) LINK(op, OPERATION_NORM_FWD_##name, t)
@@ -191,6 +194,27 @@ TEST(batch_inference_reads_its_statistics_and_ignores_the_rest)
 	check_y(_metadata, &n);
 	n.y = make(F32, X);
 	run(with_running(forward(&n, INFERENCE), unused, unused, unused, unused));
+	check_y(_metadata, &n);
+}
+
+/* The norms have the deepest calls. */
+static void *run_norms(void *data)
+{
+	struct norm *n = data;
+
+	run(forward(n, 0));
+	run(backward(n, (struct array *[]){ make(F32, X), make(F32, X), make(F32, C) }, 0));
+	return NULL;
+}
+
+TEST(operations_run_on_the_smallest_stack)
+{
+	struct norm n = norm(modes, F32);
+	pthread_attr_t small;
+	pthread_t thread;
+
+	MUST(pthread_attr_init(&small) ?: pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
+	MUST(pthread_create(&thread, &small, run_norms, &n) ?: pthread_join(thread, NULL));
 	check_y(_metadata, &n);
 }
 

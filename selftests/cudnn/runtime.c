@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
+#include <cuda_bf16.h>
+
 #include "rig.h"
 
 TEST(versions_and_names_are_as_published)
@@ -90,6 +92,67 @@ TEST(the_default_stream_waits_and_events_time_the_work)
 	EXPECT_TRUE(ms > 0);
 	MUST(cudaFreeHost(host) ?: cudaEventDestroy(end));
 	EXPECT_STATUS(cudaErrorInvalidResourceHandle, "event", cudaEventSynchronize(end));
+}
+
+TEST(the_device_has_the_properties_that_programs_ask_for)
+{
+	struct cudaDeviceProp properties;
+
+	MUST(cudaGetDeviceProperties(&properties, 0));
+	EXPECT_EQ(80, properties.major * 10 + properties.minor);
+	EXPECT_GT(properties.multiProcessorCount, 0);
+	EXPECT_GT(properties.totalGlobalMem, 0);
+	EXPECT_EQ(0, strncmp(properties.name, "libnpu", 6));
+	EXPECT_STATUS(cudaErrorInvalidDevice, "not 1", cudaGetDeviceProperties(&properties, 1));
+}
+
+TEST(a_reset_forgets_a_failed_job)
+{
+	char *a;
+
+	setenv("NPU_FAULT", "error@1", 1);
+	a = allocate(1);
+	EXPECT_STATUS(cudaErrorLaunchFailure, "job", cudaMemset(a, 0, 1));
+	MUST(cudaDeviceReset() ?: cudaGetLastError() ?: cudaMemset(allocate(1), 0, 1));
+}
+
+TEST(the_calls_for_convolution_filters_are_not_supported)
+{
+	cudnnFilterDescriptor_t filter;
+
+	EXPECT_STATUS(UNSUPPORTED, "convolutions", cudnnCreateFilterDescriptor(&filter));
+}
+
+static float from_bits(uint32_t bits)
+{
+	float value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return value;
+}
+
+static bool same_value(float a, float b)
+{
+	return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
+}
+
+TEST(the_headers_convert_halves_as_the_device_does)
+{
+	/* With every upper half, these give the ties of both types and their neighbours. */
+	static const uint16_t lower[] = { 0, 1, 0xfff, 0x1000, 0x1001, 0x3000, 0x7fff, 0x8000,
+					  0x8001, 0xefff, 0xf000 };
+
+	for (uint32_t i = 0; i < 65536; i++) {
+		ASSERT_TRUE(same_value(npu_f16_to_float(i), npu_cuda_half_value(i)));
+		ASSERT_TRUE(same_value(npu_bf16_to_float(i), npu_cuda_bfloat16_value(i)));
+		for (size_t j = 0; j < sizeof(lower) / sizeof(*lower); j++) {
+			float x = from_bits(i << 16 | lower[j]);
+
+			ASSERT_EQ(isnan(x) ? 0x7fff : npu_f16_from_float(x), npu_cuda_half_bits(x));
+			ASSERT_EQ(isnan(x) ? 0x7fff : npu_bf16_from_float(x),
+				  npu_cuda_bfloat16_bits(x));
+		}
+	}
 }
 
 TEST(a_failed_graph_is_reported_by_every_later_wait)

@@ -25,6 +25,9 @@ done
 cat "$work/wrapped/forward" - >"$work/use" <<'END'
 aclDataType type = aclDataType::ACL_FLOAT;
 int use(float *p) { return cudaMalloc(&p, 4) || cudaMemsetAsync(p, 0, 4); }
+int wait(cudaEvent_t e) { return cudaEventCreate(&e, 0) || cudaStreamWaitEvent(0, e); }
+float halves(half a, nv_bfloat16 b) { return __half2float(__float2half(a + b)); }
+static_assert(sizeof(half) == 2 && sizeof(nv_bfloat16) == 2, "");
 END
 
 # check NAME COMPILER ARGUMENT...

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The subset of the CUDA runtime. */
 
-#include "internal.h"
+#include <stdio.h>
+
+#include "cuda_runtime_api.h"
+#include "front.h"
 
 #define ERROR(name, errnum, text) { cuda##name, errnum, "cuda" #name, text }
 
-static const struct error {
+static const struct cuda_error {
 	cudaError_t code;
 	/* The errno that it stands for, if any. */
 	int errnum;
@@ -70,7 +73,7 @@ cudaError_t cudaGetLastError(void)
 	return code;
 }
 
-static const struct error *find(cudaError_t code)
+static const struct cuda_error *find(cudaError_t code)
 {
 	size_t i = 0;
 
@@ -106,13 +109,42 @@ cudaError_t cudaGetDevice(int *device)
 	return status(__func__, FRONT_NEED(device));
 }
 
+static int open_device(int number, struct npu_device **device)
+{
+	if (number)
+		return front_fail(-ERANGE, "the device is 0, not %d", number);
+	return front_device(device);
+}
+
 cudaError_t cudaSetDevice(int device)
 {
 	struct npu_device *opened;
 
-	if (device)
-		return status(__func__, front_fail(-ERANGE, "the device is 0, not %d", device));
-	return status(__func__, front_device(&opened));
+	return status(__func__, open_device(device, &opened));
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+	struct npu_device_info info = { .size = sizeof(info) };
+	struct npu_device *opened = NULL;
+	int ret = FRONT_NEED(properties) ?: open_device(device, &opened) ?:
+		  front_check(npu_device_get_info(opened, &info));
+
+	if (ret)
+		return status(__func__, ret);
+	/* Programs ask for compute capability 8.0 before they use bfloat16 or the norms. */
+	*properties = (struct cudaDeviceProp){ .major = 8, .minor = 0,
+					       .totalGlobalMem = info.memory_total,
+					       .multiProcessorCount = (int)info.threads,
+					       .concurrentKernels = 1 };
+	snprintf(properties->name, sizeof(properties->name), "libnpu %s", info.backend);
+	return cudaSuccess;
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+	last_error = cudaSuccess;
+	return status(__func__, front_device_reset());
 }
 
 cudaError_t cudaDeviceSynchronize(void)

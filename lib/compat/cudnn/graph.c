@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* An operation graph becomes one command buffer when it is finalized. */
+/*
+ * The operation graph, which is compiled into one command buffer when it is finalized.
+ *
+ * The caller lists the operations in any order, and only the tensors' ids connect them. So this
+ * first lists which operation writes each id, and then records every operation after those that
+ * write its inputs. That search keeps its own stack, because a chain may be very long.
+ */
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "internal.h"
+#include "recorder.h"
 
 enum progress {
 	UNSEEN,
@@ -12,87 +18,81 @@ enum progress {
 	RECORDED,
 };
 
-/* That operation @op writes tensor @id. */
-struct output {
+/* The operation with the index @op writes the tensor @id. */
+struct tensor_writer {
 	int64_t id;
 	int64_t op;
 };
 
-struct graph {
+struct cudnn_graph {
 	struct recorder recorder;
 	const union value *ops;
 	int64_t nr_ops;
 	enum progress *progress;
-	/* Sorted by id. */
-	struct output *outputs;
-	size_t nr_outputs;
+	/* The id of each tensor of each operation, sorted. */
+	int64_t *ids;
+	/* These are sorted by id. */
+	struct tensor_writer *writers;
+	size_t nr_writers;
 	int64_t *stack;
 };
 
-static int begin(struct recorder *recorder, uint32_t flags)
+/* If @attribute is a tensor and @op has set it, return true and give the tensor's id. */
+static bool find_id(const struct desc *op, const struct cudnn_attribute *attribute, int64_t *id)
 {
-	struct npu_device *device;
+	const struct desc *tensor =
+		attribute->kind == &tensor_kind ? desc_child(op, attribute->name) : NULL;
 
-	return front_device(&device) ?:
-	       front_check(npu_cmdbuf_create(device, flags, &recorder->cmdbuf));
+	if (tensor)
+		*id = desc_integer(tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID);
+	return tensor;
 }
 
-int operation_finalize(struct desc *op)
+static bool is_written(const struct desc *op, const struct cudnn_attribute *attribute)
 {
-	struct recorder recorder = {};
-	int ret = begin(&recorder, NPU_CMDBUF_CHECK_ONLY) ?: op->kind->record(&recorder, op);
-
-	npu_cmdbuf_release(recorder.cmdbuf);
-	return ret;
+	return (attribute->flags & OUTPUT) &&
+	       (!op->kind->writes || op->kind->writes(op, attribute->name));
 }
 
-/* The id of the tensor in attribute @a, if it has one and is @written or not as asked; else -1. */
-static int64_t id_of(const struct desc *op, const struct attribute *a, bool written)
+static int list_tensors(struct cudnn_graph *g)
 {
-	bool output = (a->flags & OUTPUT) && (op->kind->record != norm_record_forward ||
-					      norm_forward_writes(op, a->name));
+	size_t nr_ids = 0;
 
-	if (a->kind != CUDNN_BACKEND_TENSOR_DESCRIPTOR || !desc_child(op, a->name) ||
-	    output != written)
-		return -1;
-	return desc_integer(desc_child(op, a->name), CUDNN_ATTR_TENSOR_UNIQUE_ID);
-}
-
-static int compare_outputs(const void *a, const void *b)
-{
-	const struct output *x = a, *y = b;
-
-	return (x->id > y->id) - (x->id < y->id);
-}
-
-static int list_outputs(struct graph *g)
-{
 	for (int64_t i = 0; i < g->nr_ops; i++) {
 		const struct desc *op = g->ops[i].desc;
+		int64_t id;
 
-		for (const struct attribute *a = op->kind->attributes; a->text; a++)
-			if (id_of(op, a, true) >= 0)
-				g->outputs[g->nr_outputs++] =
-					(struct output){ id_of(op, a, true), i };
+		for (const struct cudnn_attribute *a = op->kind->attributes; a->text; a++) {
+			if (!find_id(op, a, &id))
+				continue;
+			g->ids[nr_ids++] = id;
+			if (is_written(op, a))
+				g->writers[g->nr_writers++] = (struct tensor_writer){ id, i };
+		}
 	}
-	qsort(g->outputs, g->nr_outputs, sizeof(*g->outputs), compare_outputs);
-	for (size_t i = 1; i < g->nr_outputs; i++)
-		if (g->outputs[i].id == g->outputs[i - 1].id)
+	qsort(g->ids, nr_ids, sizeof(*g->ids), compare_ids);
+	g->recorder.ids = g->ids;
+	g->recorder.nr_ids = nr_ids;
+	qsort(g->writers, g->nr_writers, sizeof(*g->writers), compare_ids);
+	for (size_t i = 1; i < g->nr_writers; i++)
+		if (g->writers[i].id == g->writers[i - 1].id)
 			return front_fail(-EINVAL, "tensor id %" PRId64 " is written twice",
-					  g->outputs[i].id);
+					  g->writers[i].id);
 	return 0;
 }
 
-/* An input of operation @i whose writer is not recorded yet. */
-static const struct output *first_missing(const struct graph *g, int64_t i)
+/* Find an operation that is not recorded yet, and that writes an input of operation @i. */
+static const struct tensor_writer *first_missing(const struct cudnn_graph *g, int64_t i)
 {
 	const struct desc *op = g->ops[i].desc;
 
-	for (const struct attribute *a = op->kind->attributes; a->text; a++) {
-		struct output key = { .id = id_of(op, a, false) };
-		const struct output *found = bsearch(&key, g->outputs, g->nr_outputs, sizeof(key),
-						     compare_outputs);
+	for (const struct cudnn_attribute *a = op->kind->attributes; a->text; a++) {
+		const struct tensor_writer *found;
+		int64_t id;
 
+		if (!find_id(op, a, &id) || is_written(op, a))
+			continue;
+		found = bsearch(&id, g->writers, g->nr_writers, sizeof(*found), compare_ids);
 		/* Running statistics are read and written by the same operation. */
 		if (found && found->op != i && g->progress[found->op] != RECORDED)
 			return found;
@@ -101,14 +101,14 @@ static const struct output *first_missing(const struct graph *g, int64_t i)
 }
 
 /* Record operation @last, and before it all that it depends on. */
-static int record_from(struct graph *g, int64_t last)
+static int record_from(struct cudnn_graph *g, int64_t last)
 {
 	size_t depth = 0;
 
 	g->stack[depth++] = last;
 	while (depth) {
 		int64_t i = g->stack[depth - 1];
-		const struct output *missing = first_missing(g, i);
+		const struct tensor_writer *missing = first_missing(g, i);
 		int ret;
 
 		g->progress[i] = missing ? WAITING : RECORDED;
@@ -127,9 +127,9 @@ static int record_from(struct graph *g, int64_t last)
 	return 0;
 }
 
-static int compile(struct graph *g, struct program *program)
+static int compile(struct cudnn_graph *g, struct cudnn_program *program)
 {
-	int ret = list_outputs(g) ?: begin(&g->recorder, 0);
+	int ret = list_tensors(g) ?: recorder_begin(&g->recorder, 0);
 
 	program->cmdbuf = g->recorder.cmdbuf;
 	for (int64_t i = 0; i < g->nr_ops && !ret; i++)
@@ -139,42 +139,47 @@ static int compile(struct graph *g, struct program *program)
 	       front_check(npu_cmdbuf_workspace_size(program->cmdbuf, &program->workspace_size));
 }
 
-int graph_finalize(struct desc *desc)
+static int finalize(struct desc *desc)
 {
 	int64_t nr_ops = desc_count(desc, CUDNN_ATTR_OPERATIONGRAPH_OPS);
-	size_t most = nr_ops * CUDNN_MAX_ATTRIBUTES;
-	struct program *program = calloc(1, sizeof(*program) + most * sizeof(struct operand));
-	struct graph g = {
+	size_t max_tensors = nr_ops * CUDNN_MAX_ATTRIBUTES;
+	struct cudnn_program *program = program_create(max_tensors);
+	struct cudnn_graph g = {
 		.recorder.program = program,
 		.ops = desc_values(desc, CUDNN_ATTR_OPERATIONGRAPH_OPS),
 		.nr_ops = nr_ops,
 		.progress = calloc(nr_ops, sizeof(*g.progress)),
-		.outputs = calloc(most, sizeof(*g.outputs)),
+		.ids = calloc(max_tensors, sizeof(*g.ids)),
+		.writers = calloc(max_tensors, sizeof(*g.writers)),
 		.stack = calloc(nr_ops, sizeof(*g.stack)),
 	};
 	int ret;
 
-	if (program && g.progress && g.outputs && g.stack)
+	if (program && g.progress && g.ids && g.writers && g.stack)
 		ret = compile(&g, program);
 	else
-		ret = front_fail(-ENOMEM, "out of host memory");
+		ret = front_out_of_memory();
 	free(g.progress);
-	free(g.outputs);
+	free(g.ids);
+	free(g.writers);
 	free(g.stack);
-	if (!ret) {
-		program->references = 1;
-		desc->program = program;
-		return 0;
+	if (ret) {
+		program_put(program);
+		return front_fail(ret, "CUDNN_ATTR_OPERATIONGRAPH_OPS: %s", front_message());
 	}
-	npu_cmdbuf_release(g.recorder.cmdbuf);
-	free(program);
-	return front_fail(ret, "CUDNN_ATTR_OPERATIONGRAPH_OPS: %s", front_message());
+	desc->program = program;
+	return 0;
 }
 
-void program_put(struct program *program)
-{
-	if (!program || --program->references)
-		return;
-	npu_cmdbuf_release(program->cmdbuf);
-	free(program);
-}
+static const struct cudnn_attribute graph_attributes[] = {
+	VALUE(OPERATIONGRAPH_HANDLE, HANDLE, 0, 0),
+	CHILD(OPERATIONGRAPH_OPS, NULL, REQUIRED | LIST),
+	VALUE(OPERATIONGRAPH_ENGINE_GLOBAL_COUNT, INT64, READ_ONLY, 1),
+	{},
+};
+
+const struct kind graph_kind = {
+	KIND(OPERATIONGRAPH),
+	.attributes = graph_attributes,
+	.finalize = finalize,
+};

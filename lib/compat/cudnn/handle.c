@@ -3,13 +3,13 @@
 
 #include <stdlib.h>
 
-#include "internal.h"
+#include "handle.h"
 
-struct context {
+struct cudnn_context {
 	cudaStream_t stream;
 };
 
-static int find(cudnnHandle_t handle, struct context **context)
+static int find(cudnnHandle_t handle, struct cudnn_context **context)
 {
 	*context = front_handle_find(FRONT_CONTEXT, handle);
 	return *context ? 0 : front_fail(-EINVAL, "expected a live handle from cudnnCreate");
@@ -17,7 +17,7 @@ static int find(cudnnHandle_t handle, struct context **context)
 
 int handle_stream(cudnnHandle_t handle, cudaStream_t *stream)
 {
-	struct context *context;
+	struct cudnn_context *context;
 	int ret = find(handle, &context);
 
 	if (!ret)
@@ -27,7 +27,7 @@ int handle_stream(cudnnHandle_t handle, cudaStream_t *stream)
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle)
 {
-	struct context *context = calloc(1, sizeof(*context));
+	struct cudnn_context *context = calloc(1, sizeof(*context));
 	struct npu_device *device;
 	int ret = FRONT_NEED(handle) ?: front_device(&device) ?:
 		  front_handle_add(FRONT_CONTEXT, context, (void **)handle);
@@ -39,9 +39,9 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t *handle)
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle)
 {
-	struct context *context = front_handle_take(FRONT_CONTEXT, handle);
+	struct cudnn_context *context = front_handle_take(FRONT_CONTEXT, handle);
 
-	/* A job that failed is for its stream to report. */
+	/* This call waits for the device. A failed job is left to its stream to report. */
 	if (context)
 		front_device_sync();
 	free(context);
@@ -50,7 +50,7 @@ cudnnStatus_t cudnnDestroy(cudnnHandle_t handle)
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream)
 {
-	struct context *context;
+	struct cudnn_context *context;
 	int ret = find(handle, &context);
 
 	if (!ret && front_stream_check(stream))

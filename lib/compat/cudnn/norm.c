@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* The norm operations. cuDNN has no axis or group attribute: the small tensors' shapes tell. */
+/*
+ * The norm operations, forward and backward.
+ *
+ * cuDNN has no attribute for the reduced axes or the number of groups, so begin() infers them from
+ * the shapes of the scale and the statistics. That also fixes the shape that each tensor must have
+ * for its role, which take() checks, so that a refusal can name cuDNN's attribute.
+ */
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "internal.h"
+#include "recorder.h"
 
 #define FWD(name) CUDNN_ATTR_OPERATION_NORM_FWD_##name
 #define BWD(name) CUDNN_ATTR_OPERATION_NORM_BWD_##name
@@ -16,7 +23,8 @@ enum role {
 	SCALAR,
 };
 
-struct norm {
+/* This is too large for a small stack, so it lives on the heap. */
+struct cudnn_norm {
 	struct recorder *recorder;
 	const struct desc *op;
 	uint32_t mode;
@@ -24,7 +32,7 @@ struct norm {
 	uint32_t groups;
 	/* The dims that each role must have. */
 	struct npu_tensor shapes[SCALAR];
-	/* What libnpu wants of a parameter, if the caller's spans fewer dims than are reduced. */
+	/* libnpu needs a parameter to span every reduced dim, so the caller's may be repeated. */
 	struct npu_tensor spread;
 	struct npu_tensor tensors[CUDNN_MAX_ATTRIBUTES];
 	uint32_t taken;
@@ -37,8 +45,9 @@ static uint64_t dim_of(const struct desc *tensor, uint32_t i)
 	return desc_values(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS)[i].integer;
 }
 
-/* Layer and RMS: the statistics' shape says what is reduced or, without them, the scale's. */
-static int shape_by_axes(struct norm *n, const struct desc *scale, const struct desc *statistic)
+/* Layer and RMS norm reduce the dims in which the statistics are 1, or else the scale is not. */
+static int shape_by_axes(struct cudnn_norm *n, const struct desc *scale,
+			 const struct desc *statistic)
 {
 	const struct npu_tensor *x = &n->shapes[LIKE_X];
 
@@ -58,7 +67,7 @@ static int shape_by_axes(struct norm *n, const struct desc *scale, const struct 
 				      "SCALE_DESC: expected the extents of X on the reduced axes");
 }
 
-static int shape_by_channels(struct norm *n, const struct desc *statistic)
+static int shape_by_channels(struct cudnn_norm *n, const struct desc *statistic)
 {
 	const struct npu_tensor *x = &n->shapes[LIKE_X];
 
@@ -82,8 +91,8 @@ static int shape_by_channels(struct norm *n, const struct desc *statistic)
 	return 0;
 }
 
-/* @names: the mode, x, the scale, the inverse variance. */
-static int begin(struct norm *n, const cudnnBackendAttributeName_t names[4])
+/* @names are the attributes of the mode, x, the scale and the inverse variance. */
+static int begin(struct cudnn_norm *n, const cudnnBackendAttributeName_t names[4])
 {
 	static const uint32_t modes[] = {
 		[CUDNN_LAYER_NORM] = NPU_NORM_LAYER, [CUDNN_INSTANCE_NORM] = NPU_NORM_INSTANCE,
@@ -116,11 +125,12 @@ static int begin(struct norm *n, const cudnnBackendAttributeName_t names[4])
 	return ret;
 }
 
-static int take(struct norm *n, cudnnBackendAttributeName_t name, enum role role,
+static int take(struct cudnn_norm *n, cudnnBackendAttributeName_t name, enum role role,
 		const struct npu_tensor **field)
 {
 	struct npu_tensor *t = &n->tensors[n->taken++];
-	int ret = tensor_take(n->recorder, n->op, name, role == SCALAR, t, field);
+	int ret = recorder_take(n->recorder, n->op, name, role == SCALAR ? USE_SCALAR : USE_FLOATS,
+				t, field);
 
 	if (ret || !*field || role == SCALAR)
 		return ret;
@@ -131,14 +141,15 @@ static int take(struct norm *n, cudnnBackendAttributeName_t name, enum role role
 		if (role == GRADIENT || t->storage == NPU_STORAGE_VIRTUAL)
 			return front_fail(-EOPNOTSUPP, "%s must span every reduced axis here",
 					  desc_name(n->op, name));
-		/* Its stride there is 0. */
+		/* The stride of a dim of 1 is 0 already, so a larger extent repeats it. */
 		t->dims[i] = n->spread.dims[i];
 		t->flags |= NPU_TENSOR_VIEW;
 	}
 	return ret;
 }
 
-static int need(struct norm *n, cudnnBackendAttributeName_t name, bool needed, const char *when)
+static int need(struct cudnn_norm *n, cudnnBackendAttributeName_t name, bool needed,
+		const char *when)
 {
 	if (!needed || desc_child(n->op, name))
 		return 0;
@@ -146,8 +157,8 @@ static int need(struct norm *n, cudnnBackendAttributeName_t name, bool needed, c
 			  when);
 }
 
-/* Ignoring an output would leave the caller with stale values. */
-static int forbid(struct norm *n, cudnnBackendAttributeName_t name, bool forbidden)
+/* An output that a mode lacks is refused. Ignoring it would leave the caller stale values. */
+static int forbid(struct cudnn_norm *n, cudnnBackendAttributeName_t name, bool forbidden)
 {
 	if (!forbidden || !desc_child(n->op, name))
 		return 0;
@@ -155,12 +166,13 @@ static int forbid(struct norm *n, cudnnBackendAttributeName_t name, bool forbidd
 			  desc_name(n->op, name));
 }
 
-bool norm_forward_writes(const struct desc *op, cudnnBackendAttributeName_t name)
+/* Inference writes only y. It reads the statistics, or ignores them. */
+static bool forward_writes(const struct desc *op, cudnnBackendAttributeName_t name)
 {
 	return name == FWD(YDESC) || desc_integer(op, FWD(PHASE)) == CUDNN_NORM_FWD_TRAINING;
 }
 
-static int take_running(struct norm *n, struct npu_norm *op)
+static int take_running(struct cudnn_norm *n, struct npu_norm *op)
 {
 	const struct npu_tensor *x = &n->shapes[LIKE_X];
 	bool given = false, several = false;
@@ -184,63 +196,126 @@ static int take_running(struct norm *n, struct npu_norm *op)
 	       take(n, FWD(OUTPUT_RUNNING_VAR_DESC), STATISTIC, &op->running_var_out);
 }
 
-int norm_record_forward(struct recorder *recorder, const struct desc *desc)
+static int forward(struct cudnn_norm *n)
 {
 	static const cudnnBackendAttributeName_t names[] = { FWD(MODE), FWD(XDESC), FWD(SCALE_DESC),
 							     FWD(INV_VARIANCE_DESC) };
-	struct norm n = { .recorder = recorder, .op = desc };
+	const struct desc *desc = n->op;
 	struct npu_norm op = { .size = sizeof(op) };
 	bool training = desc_integer(desc, FWD(PHASE)) == CUDNN_NORM_FWD_TRAINING;
-	int ret = begin(&n, names);
-	bool given = n.mode == NPU_NORM_BATCH && !training;
+	int ret = begin(n, names);
+	bool given = n->mode == NPU_NORM_BATCH && !training;
 
-	ret = ret ?: need(&n, FWD(BIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
-	      need(&n, FWD(EPSILON_DESC), !given, "except for batch inference") ?:
-	      need(&n, FWD(MEAN_DESC), given, "as an input of batch inference") ?:
-	      need(&n, FWD(INV_VARIANCE_DESC), given, "as an input of batch inference") ?:
-	      forbid(&n, FWD(MEAN_DESC), training && n.mode == NPU_NORM_RMS) ?:
-	      take(&n, FWD(XDESC), LIKE_X, &op.x) ?: take(&n, FWD(YDESC), LIKE_X, &op.y) ?:
-	      take(&n, FWD(SCALE_DESC), PARAMETER, &op.scale) ?:
-	      take(&n, FWD(BIAS_DESC), PARAMETER, &op.bias);
+	ret = ret ?: need(n, FWD(BIAS_DESC), n->mode != NPU_NORM_RMS, "except for RMS norm") ?:
+	      need(n, FWD(EPSILON_DESC), !given, "except for batch inference") ?:
+	      need(n, FWD(MEAN_DESC), given, "as an input of batch inference") ?:
+	      need(n, FWD(INV_VARIANCE_DESC), given, "as an input of batch inference") ?:
+	      forbid(n, FWD(MEAN_DESC), training && n->mode == NPU_NORM_RMS) ?:
+	      take(n, FWD(XDESC), LIKE_X, &op.x) ?: take(n, FWD(YDESC), LIKE_X, &op.y) ?:
+	      take(n, FWD(SCALE_DESC), PARAMETER, &op.scale) ?:
+	      take(n, FWD(BIAS_DESC), PARAMETER, &op.bias);
 	/* What inference does not use is ignored, since callers set it all the same. */
 	if (!ret && !given)
-		ret = take(&n, FWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor);
+		ret = take(n, FWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor);
 	if (!ret && (training || given))
-		ret = take(&n, FWD(MEAN_DESC), STATISTIC, &op.mean) ?:
-		      take(&n, FWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std);
+		ret = take(n, FWD(MEAN_DESC), STATISTIC, &op.mean) ?:
+		      take(n, FWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std);
 	if (!ret && training)
-		ret = take_running(&n, &op);
-	op.mode = n.mode;
-	op.axes = n.axes;
-	op.groups = n.groups;
+		ret = take_running(n, &op);
+	op.mode = n->mode;
+	op.axes = n->axes;
+	op.groups = n->groups;
 	op.flags = training ? NPU_NORM_TRAINING : 0;
-	return ret ?: front_check(npu_cmdbuf_norm(recorder->cmdbuf, &op));
+	return ret ?: front_check(npu_cmdbuf_norm(n->recorder->cmdbuf, &op));
 }
 
-int norm_record_backward(struct recorder *recorder, const struct desc *desc)
+static int backward(struct cudnn_norm *n)
 {
 	static const cudnnBackendAttributeName_t names[] = { BWD(MODE), BWD(XDESC), BWD(SCALE_DESC),
 							     BWD(INV_VARIANCE_DESC) };
-	struct norm n = { .recorder = recorder, .op = desc };
+	const struct desc *desc = n->op;
 	struct npu_norm_backward op = { .size = sizeof(op) };
 	bool saved = desc_child(desc, BWD(INV_VARIANCE_DESC));
-	int ret = begin(&n, names) ?:
-		  need(&n, BWD(DBIAS_DESC), n.mode != NPU_NORM_RMS, "except for RMS norm") ?:
-		  need(&n, BWD(EPSILON_DESC), !saved, "without the saved statistics") ?:
-		  need(&n, BWD(MEAN_DESC), saved && n.mode != NPU_NORM_RMS,
+	int ret = begin(n, names) ?:
+		  need(n, BWD(DBIAS_DESC), n->mode != NPU_NORM_RMS, "except for RMS norm") ?:
+		  need(n, BWD(EPSILON_DESC), !saved, "without the saved statistics") ?:
+		  need(n, BWD(MEAN_DESC), saved && n->mode != NPU_NORM_RMS,
 		       "with INV_VARIANCE_DESC") ?:
-		  take(&n, BWD(XDESC), LIKE_X, &op.x) ?: take(&n, BWD(DYDESC), LIKE_X, &op.dy) ?:
-		  take(&n, BWD(DXDESC), LIKE_X, &op.dx) ?:
-		  take(&n, BWD(SCALE_DESC), PARAMETER, &op.scale) ?:
-		  take(&n, BWD(DSCALE_DESC), GRADIENT, &op.dscale) ?:
-		  take(&n, BWD(DBIAS_DESC), GRADIENT, &op.dbias) ?:
-		  (saved ? take(&n, BWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std) :
-			   take(&n, BWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor));
+		  take(n, BWD(XDESC), LIKE_X, &op.x) ?: take(n, BWD(DYDESC), LIKE_X, &op.dy) ?:
+		  take(n, BWD(DXDESC), LIKE_X, &op.dx) ?:
+		  take(n, BWD(SCALE_DESC), PARAMETER, &op.scale) ?:
+		  take(n, BWD(DSCALE_DESC), GRADIENT, &op.dscale) ?:
+		  take(n, BWD(DBIAS_DESC), GRADIENT, &op.dbias) ?:
+		  (saved ? take(n, BWD(INV_VARIANCE_DESC), STATISTIC, &op.inv_std) :
+			   take(n, BWD(EPSILON_DESC), SCALAR, &op.epsilon_tensor));
 
-	if (!ret && saved && n.mode != NPU_NORM_RMS)
-		ret = take(&n, BWD(MEAN_DESC), STATISTIC, &op.mean);
-	op.mode = n.mode;
-	op.axes = n.axes;
-	op.groups = n.groups;
-	return ret ?: front_check(npu_cmdbuf_norm_backward(recorder->cmdbuf, &op));
+	if (!ret && saved && n->mode != NPU_NORM_RMS)
+		ret = take(n, BWD(MEAN_DESC), STATISTIC, &op.mean);
+	op.mode = n->mode;
+	op.axes = n->axes;
+	op.groups = n->groups;
+	return ret ?: front_check(npu_cmdbuf_norm_backward(n->recorder->cmdbuf, &op));
 }
+
+static int record(struct recorder *recorder, const struct desc *op)
+{
+	struct cudnn_norm *n = calloc(1, sizeof(*n));
+	int ret;
+
+	if (!n)
+		return front_out_of_memory();
+	n->recorder = recorder;
+	n->op = op;
+	ret = op->kind == &norm_forward_kind ? forward(n) : backward(n);
+	free(n);
+	return ret;
+}
+
+static const struct cudnn_attribute forward_attributes[] = {
+	VALUE(OPERATION_NORM_FWD_MODE, NORM_MODE, REQUIRED, 0),
+	VALUE(OPERATION_NORM_FWD_PHASE, NORM_FWD_PHASE, REQUIRED, 0),
+	CHILD(OPERATION_NORM_FWD_XDESC, &tensor_kind, REQUIRED),
+	CHILD(OPERATION_NORM_FWD_MEAN_DESC, &tensor_kind, OUTPUT),
+	CHILD(OPERATION_NORM_FWD_INV_VARIANCE_DESC, &tensor_kind, OUTPUT),
+	CHILD(OPERATION_NORM_FWD_SCALE_DESC, &tensor_kind, REQUIRED),
+	CHILD(OPERATION_NORM_FWD_BIAS_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_FWD_EPSILON_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_FWD_EXP_AVG_FACTOR_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_FWD_INPUT_RUNNING_MEAN_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_FWD_INPUT_RUNNING_VAR_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC, &tensor_kind, OUTPUT),
+	CHILD(OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC, &tensor_kind, OUTPUT),
+	CHILD(OPERATION_NORM_FWD_YDESC, &tensor_kind, REQUIRED | OUTPUT),
+	CHILD(OPERATION_NORM_FWD_PEER_STAT_DESCS, &tensor_kind, LIST | REFUSED),
+	{},
+};
+
+const struct kind norm_forward_kind = {
+	KIND(OPERATION_NORM_FORWARD),
+	.attributes = forward_attributes,
+	.finalize = recorder_check_operation,
+	.record = record,
+	.writes = forward_writes,
+};
+
+static const struct cudnn_attribute backward_attributes[] = {
+	VALUE(OPERATION_NORM_BWD_MODE, NORM_MODE, REQUIRED, 0),
+	CHILD(OPERATION_NORM_BWD_XDESC, &tensor_kind, REQUIRED),
+	CHILD(OPERATION_NORM_BWD_MEAN_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_BWD_INV_VARIANCE_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_BWD_DYDESC, &tensor_kind, REQUIRED),
+	CHILD(OPERATION_NORM_BWD_SCALE_DESC, &tensor_kind, REQUIRED),
+	CHILD(OPERATION_NORM_BWD_EPSILON_DESC, &tensor_kind, 0),
+	CHILD(OPERATION_NORM_BWD_DSCALE_DESC, &tensor_kind, REQUIRED | OUTPUT),
+	CHILD(OPERATION_NORM_BWD_DBIAS_DESC, &tensor_kind, OUTPUT),
+	CHILD(OPERATION_NORM_BWD_DXDESC, &tensor_kind, REQUIRED | OUTPUT),
+	CHILD(OPERATION_NORM_BWD_PEER_STAT_DESCS, &tensor_kind, LIST | REFUSED),
+	{},
+};
+
+const struct kind norm_backward_kind = {
+	KIND(OPERATION_NORM_BACKWARD),
+	.attributes = backward_attributes,
+	.finalize = recorder_check_operation,
+	.record = record,
+};

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "internal.h"
+#include "status.h"
 
 static cudnnStatus_t status_of(int result)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "internal.h"
+#include "tensor.h"
 
 static uint32_t dtype_of(int64_t type)
 {
@@ -23,7 +23,7 @@ static uint32_t dtype_of(int64_t type)
 	}
 }
 
-/* A double can only be a scalar, which its operation checks. */
+/* Only a scalar may be a double, which its operation checks. */
 static int check_type(const struct desc *desc, cudnnBackendAttributeName_t name, bool may_be_double)
 {
 	int64_t type = desc_integer(desc, name);
@@ -52,7 +52,7 @@ static int check_at_least(const struct desc *desc, cudnnBackendAttributeName_t n
 	return 0;
 }
 
-static struct npu_tensor describe(const struct desc *desc)
+struct npu_tensor tensor_describe(const struct desc *desc)
 {
 	struct npu_tensor t = {
 		.size = sizeof(t),
@@ -65,7 +65,7 @@ static struct npu_tensor describe(const struct desc *desc)
 
 	for (uint32_t i = 0; i < t.rank; i++) {
 		t.dims[i] = desc_values(desc, CUDNN_ATTR_TENSOR_DIMENSIONS)[i].integer;
-		/* Callers put anything on a dim of 1, and not the same each time. */
+		/* The stride of a dim of 1 is dropped, because callers vary it for one tensor. */
 		if (t.dims[i] > 1)
 			t.strides[i] = desc_values(desc, CUDNN_ATTR_TENSOR_STRIDES)[i].integer;
 	}
@@ -74,7 +74,7 @@ static struct npu_tensor describe(const struct desc *desc)
 	return t;
 }
 
-int tensor_finalize(struct desc *desc)
+static int tensor_finalize(struct desc *desc)
 {
 	int64_t rank = desc_count(desc, CUDNN_ATTR_TENSOR_DIMENSIONS);
 	struct npu_tensor t;
@@ -83,8 +83,7 @@ int tensor_finalize(struct desc *desc)
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_DIMENSIONS, 1) ?:
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_STRIDES, 0) ?:
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 1) ?:
-		  check_at_least(desc, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) ?:
-		  check_at_least(desc, CUDNN_ATTR_TENSOR_UNIQUE_ID, 0);
+		  check_at_least(desc, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1);
 
 	if (ret)
 		return ret;
@@ -98,10 +97,10 @@ int tensor_finalize(struct desc *desc)
 		return front_fail(-EOPNOTSUPP,
 				  "expected CUDNN_ATTR_TENSOR_VECTOR_COUNT 1 and no %s",
 				  desc_name(desc, CUDNN_ATTR_TENSOR_REORDERING_MODE));
-	t = describe(desc);
+	t = tensor_describe(desc);
 	if (t.storage == NPU_STORAGE_VIRTUAL && desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE))
 		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_IS_VIRTUAL excludes IS_BY_VALUE");
-	/* A double is only ever a scalar, which callers describe as they do their floats. */
+	/* A double is a scalar, and callers give it the alignment of their floats. */
 	if (t.dtype != NPU_F64 &&
 	    desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) % npu_dtype_size(t.dtype))
 		return front_fail(-EINVAL,
@@ -112,53 +111,6 @@ int tensor_finalize(struct desc *desc)
 		return front_fail(ret, "CUDNN_ATTR_TENSOR_DIMENSIONS: %s", npu_error_message());
 	if (desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE) && bytes > npu_dtype_size(t.dtype))
 		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_IS_BY_VALUE needs a single element");
-	return 0;
-}
-
-static int add_operand(struct program *program, const struct desc *desc,
-		       const struct npu_tensor *t, bool scalar)
-{
-	struct operand *operand = program->operands, *end = operand + program->nr_operands;
-	uint64_t alignment = desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT);
-
-	while (operand < end && operand->id != (int64_t)t->id)
-		operand++;
-	if (operand == end) {
-		program->nr_operands++;
-		operand->id = (int64_t)t->id;
-		operand->tensor = *t;
-		npu_tensor_bytes(t, &operand->bytes);
-	}
-	/* libnpu does not compare a tensor that it is only given views of. */
-	if (memcmp(&operand->tensor, t, offsetof(struct npu_tensor, offset)))
-		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_UNIQUE_ID %" PRId64
-				  " is given to two different tensors", operand->id);
-	if (alignment > operand->alignment)
-		operand->alignment = alignment;
-	operand->by_value |= scalar || desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
-	return 0;
-}
-
-int tensor_take(struct recorder *recorder, const struct desc *op, cudnnBackendAttributeName_t name,
-		bool scalar, struct npu_tensor *tensor, const struct npu_tensor **field)
-{
-	const struct desc *desc = desc_child(op, name);
-
-	if (!desc)
-		return 0;
-	*tensor = describe(desc);
-	*field = tensor;
-	for (uint32_t i = 0; scalar && i < tensor->rank; i++)
-		if (tensor->dims[i] != 1)
-			return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH,
-					  "%s: expected every dim to be 1", desc_name(op, name));
-	if (!scalar && tensor->dtype == NPU_F64)
-		return front_fail(-EOPNOTSUPP, "%s is DOUBLE; expected FLOAT, HALF or BFLOAT16",
-				  desc_name(op, name));
-	if (tensor->storage == NPU_STORAGE_VIRTUAL)
-		tensor->flags = 0;
-	else if (recorder->program)
-		return add_operand(recorder->program, desc, tensor, scalar);
 	return 0;
 }
 
@@ -180,3 +132,49 @@ int tensor_check_dims(const struct desc *op, cudnnBackendAttributeName_t name,
 	return front_fail(CUDNN_STATUS_BAD_PARAM_SHAPE_MISMATCH, "%s is {%s}; expected {%s}",
 			  desc_name(op, name), texts[0], texts[1]);
 }
+
+void tensor_broadcast_dims(struct npu_tensor *result, const struct npu_tensor *a,
+			   const struct npu_tensor *b)
+{
+	const struct npu_tensor *shorter = a->rank < b->rank ? a : b;
+
+	*result = shorter == a ? *b : *a;
+	for (uint32_t back = 1; back <= shorter->rank; back++)
+		if (result->dims[result->rank - back] == 1)
+			result->dims[result->rank - back] = shorter->dims[shorter->rank - back];
+}
+
+int tensor_check_broadcast(const struct desc *op, cudnnBackendAttributeName_t name,
+			   const struct npu_tensor *tensor, const struct npu_tensor *result,
+			   uint32_t skip)
+{
+	struct npu_tensor wanted = *tensor;
+
+	if (tensor->rank > result->rank)
+		return tensor_check_dims(op, name, tensor, result);
+	for (uint32_t back = skip + 1; back <= tensor->rank; back++)
+		if (tensor->dims[tensor->rank - back] != 1)
+			wanted.dims[tensor->rank - back] = result->dims[result->rank - back];
+	return tensor_check_dims(op, name, tensor, &wanted);
+}
+
+static const struct cudnn_attribute tensor_attributes[] = {
+	VALUE(TENSOR_BYTE_ALIGNMENT, INT64, REQUIRED, 0),
+	VALUE(TENSOR_DATA_TYPE, DATA_TYPE, REQUIRED, 0),
+	VALUE(TENSOR_DIMENSIONS, INT64, REQUIRED | LIST, 0),
+	VALUE(TENSOR_STRIDES, INT64, REQUIRED | LIST, 0),
+	VALUE(TENSOR_VECTOR_COUNT, INT64, 0, 1),
+	VALUE(TENSOR_VECTORIZED_DIMENSION, INT64, 0, -1),
+	VALUE(TENSOR_UNIQUE_ID, INT64, REQUIRED, 0),
+	VALUE(TENSOR_IS_VIRTUAL, BOOLEAN, 0, 0),
+	VALUE(TENSOR_IS_BY_VALUE, BOOLEAN, 0, 0),
+	VALUE(TENSOR_REORDERING_MODE, TENSOR_REORDERING_MODE, 0, 0),
+	CHILD(TENSOR_RAGGED_OFFSET_DESC, &tensor_kind, REFUSED),
+	{},
+};
+
+const struct kind tensor_kind = {
+	KIND(TENSOR),
+	.attributes = tensor_attributes,
+	.finalize = tensor_finalize,
+};

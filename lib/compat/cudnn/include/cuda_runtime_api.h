@@ -3,7 +3,7 @@
 #ifndef NPU_CUDA_RUNTIME_API_H
 #define NPU_CUDA_RUNTIME_API_H
 
-#include <stddef.h>
+#include "driver_types.h"
 
 #ifdef __cplusplus
 #define NPU_CUDA_OPTIONAL = 0
@@ -17,57 +17,12 @@ extern "C" {
 
 #define CUDART_VERSION			12000
 
-#define cudaStreamDefault		0
-#define cudaStreamNonBlocking		1
-
-#define cudaEventDefault		0
-#define cudaEventBlockingSync		1
-#define cudaEventDisableTiming		2
-#define cudaEventWaitDefault		0
-
-#define cudaHostAllocDefault		0
-#define cudaHostAllocPortable		1
-#define cudaHostAllocWriteCombined	4
-
-typedef struct CUstream_st *cudaStream_t;
-typedef struct CUevent_st *cudaEvent_t;
-
-typedef enum cudaError {
-	cudaSuccess = 0,
-	cudaErrorInvalidValue = 1,
-	cudaErrorMemoryAllocation = 2,
-	cudaErrorInitializationError = 3,
-	cudaErrorInvalidDevicePointer = 17,
-	cudaErrorInvalidMemcpyDirection = 21,
-	cudaErrorInsufficientDriver = 35,
-	cudaErrorNoDevice = 100,
-	cudaErrorInvalidDevice = 101,
-	cudaErrorInvalidResourceHandle = 400,
-	cudaErrorNotReady = 600,
-	cudaErrorIllegalAddress = 700,
-	cudaErrorLaunchFailure = 719,
-	cudaErrorNotSupported = 801,
-	cudaErrorUnknown = 999,
-} cudaError_t;
-
-typedef enum cudaMemcpyKind {
-	cudaMemcpyHostToHost = 0,
-	cudaMemcpyHostToDevice = 1,
-	cudaMemcpyDeviceToHost = 2,
-	cudaMemcpyDeviceToDevice = 3,
-	cudaMemcpyDefault = 4,
-} cudaMemcpyKind;
-
-typedef enum {
-	MAJOR_VERSION = 0,
-	MINOR_VERSION = 1,
-	PATCH_LEVEL = 2,
-} libraryPropertyType;
-
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device);
 cudaError_t cudaDeviceSynchronize(void);
+cudaError_t cudaDeviceReset(void);
 
 /* cudnnGetLastErrorString() gives the cause of these calls' failures too. */
 cudaError_t cudaGetLastError(void);

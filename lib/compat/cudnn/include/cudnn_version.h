@@ -3,9 +3,10 @@
 #ifndef NPU_CUDNN_VERSION_H
 #define NPU_CUDNN_VERSION_H
 
-#define CUDNN_MAJOR		9
-#define CUDNN_MINOR		2
-#define CUDNN_PATCHLEVEL	0
-#define CUDNN_VERSION		(CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
+/* Build systems parse these lines, and expect single spaces. */
+#define CUDNN_MAJOR 9
+#define CUDNN_MINOR 2
+#define CUDNN_PATCHLEVEL 0
+#define CUDNN_VERSION (CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
 
 #endif
