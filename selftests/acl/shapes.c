@@ -204,7 +204,8 @@ static void *run_operators(void *y)
 	aclTensor *x = with_dims("1x1", number(3)), *out = with_dims("1x1", y);
 
 	RUN(GroupNorm, x, NULL, NULL, 1, 1, 1, 1, 1, out, with_dims("1", number(0)), NULL);
-	MUST(!PLAN(GroupNorm, x, with_dims("2", allocate(8)), NULL, 1, 1, 1, 1, 1, out, NULL, NULL));
+	MUST(!PLAN(GroupNorm, x, with_dims("2", allocate(8)), NULL, 1, 1, 1, 1, 1, out, NULL,
+		   NULL));
 	RUN(Addmm, x, x, x, scalar(1), scalar(1), out, 0);
 	return NULL;
 }

@@ -74,7 +74,8 @@ static void check_copy(struct __test_metadata *_metadata, enum place from, enum 
 		ASSERT_EQ(0, api->copy(result, targets[to], BYTES, FROM_DEVICE, false, NULL));
 	}
 	EXPECT_TRUE(is_all(result, value))
-		TH_LOG("from %d to %d, kind %d, async %d, stream %p", from, to, kind, async, stream);
+		TH_LOG("from %d to %d, kind %d, async %d, stream %p", from, to, kind, async,
+		       stream);
 }
 
 TEST_F(front, every_copy_sees_earlier_work_and_arrives_when_promised)

@@ -35,7 +35,7 @@ static int describe(const char *name, const void *pointer, size_t count, bool on
 	pinned = front_pinned_bytes(pointer);
 	if (pinned && count > pinned)
 		return front_fail(-EINVAL,
-				  "%s overruns its allocation: it needs %zu bytes, and %zu are left",
+				  "%s overruns its allocation: it needs %zu bytes of the %zu left",
 				  name, count, pinned);
 	return 0;
 }

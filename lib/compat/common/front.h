@@ -63,8 +63,8 @@ int front_handle_unknown(const char *what);
 int front_device(struct npu_device **device);
 
 /*
- * A NULL handle is the default stream. Its work waits for the earlier work of every blocking stream,
- * and the other way round. An unknown handle gives -EBADF.
+ * A NULL handle is the default stream. Its work waits for the earlier work of every blocking
+ * stream, and the other way round. An unknown handle gives -EBADF.
  */
 int front_stream_create(bool blocking, void **handle);
 int front_stream_destroy(const void *handle);

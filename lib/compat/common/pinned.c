@@ -81,7 +81,7 @@ int front_free_pinned(void *pointer)
 	if (!range && front_on_device(pointer))
 		return front_fail(-EINVAL, "the pointer is device memory");
 	if (!range)
-		return front_fail(-EINVAL, "%p is not the start of a pinned allocation, or is freed",
+		return front_fail(-EINVAL, "%p is not the start of a live pinned allocation",
 				  pointer);
 	/* A copy to it may be pending. If that copy fails, its stream reports it. */
 	if (!front_device(&device))

@@ -188,7 +188,7 @@ int front_device_sync(void)
 	return ret;
 }
 
-/* Forget a lost device, so that the next call opens another. Its streams can only be destroyed. */
+/* Forget a lost device, so that the next call opens another. Its streams stay unusable. */
 static void drop_device(void)
 {
 	struct stream *stream;
