@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-linux
+EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-linux \
+	selftests/common/test_runner.py
+suite_host += selftests/common/test_runner.py
 
 # Kselftest's harness is a system header here: it does not build under our warnings.
 test_cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/selftests -I$(srcdir)/uapi \

@@ -5,21 +5,35 @@ import sys
 import unittest
 
 
-class Result(unittest.TestResult):
-    """One line a test, however many subtests it has; and one for a failed fixture."""
+def print_problems(problems):
+    for source, text in problems:
+        for line in f"{source}\n{text}".splitlines():
+            print(f"# {line}")
 
-    def __init__(self):
+
+class Result(unittest.TestResult):
+    """One line for each test, however many subtests it has."""
+
+    def __init__(self, tests):
         super().__init__()
+        self.unreported = list(tests)
         self.number = 0
 
     def report(self, test, problems, skip=None):
         self.number += 1
-        for source, text in problems:
-            for line in f"{source}\n{text}".splitlines():
-                print(f"# {line}")
+        self.unreported.remove(test)
+        print_problems(problems)
         name = test.id().removeprefix("__main__.")
         directive = f" # SKIP {skip}" if skip and not problems else ""
         print(f"{'not ok' if problems else 'ok'} {self.number} {name}{directive}", flush=True)
+
+    def report_fixture(self, fixture, problems, skip=None):
+        """A class's or module's set-up failed or skipped, and its tests share that result."""
+        print_problems(problems)
+        # The id is, for example, "setUpClass (__main__.Name)".
+        scope = fixture.id().partition("(")[2].removesuffix(")") + "."
+        for test in [test for test in self.unreported if test.id().startswith(scope)]:
+            self.report(test, [(fixture, "failed")] if problems else [], skip)
 
     def startTest(self, test):
         super().startTest(test)
@@ -33,19 +47,19 @@ class Result(unittest.TestResult):
     def addError(self, test, err):
         super().addError(test, err)
         if not isinstance(test, unittest.TestCase):
-            self.report(test, self.errors[-1:])
+            self.report_fixture(test, self.errors[-1:])
 
     def addSkip(self, test, reason):
         super().addSkip(test, reason)
         if not isinstance(test, unittest.TestCase):
-            self.report(test, [], reason)
+            self.report_fixture(test, [], reason)
 
 
 def main():
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{name}*" for name in sys.argv[1:]] or None
-    result = Result()
-    print("KTAP version 1", flush=True)
-    loader.loadTestsFromModule(sys.modules["__main__"]).run(result)
-    print(f"1..{result.number}")
+    suite = loader.loadTestsFromModule(sys.modules["__main__"])
+    result = Result(test for tests_of_class in suite for test in tests_of_class)
+    print(f"KTAP version 1\n1..{suite.countTestCases()}", flush=True)
+    suite.run(result)
     sys.exit(0 if result.wasSuccessful() else 1)
