@@ -9,7 +9,7 @@ selftests/ops/%: LDADD = selftests/ops/libcases.la $(test_libs)
 
 ops_tests = selftests/ops/copy selftests/ops/elementwise selftests/ops/pad
 ops_large_tests = selftests/ops/copy_large
-ops_host_tests = selftests/ops/rig
+ops_host_tests = selftests/ops/rig selftests/ops/ulps
 
 ops_tests += selftests/ops/matmul
 ops_large_tests += selftests/ops/matmul_large
@@ -23,3 +23,10 @@ check_PROGRAMS += $(ops_tests) $(ops_large_tests) $(ops_host_tests)
 suite_device += $(ops_tests)
 suite_native += $(ops_large_tests)
 suite_host += $(ops_host_tests)
+
+# The table of errors in docs/numerics.md, from every STRIDEth f32 bit pattern.
+STRIDE = 127
+phony_targets += ulps
+ulps: $(kselftest)
+	@$(MAKE) $(AM_MAKEFLAGS) selftests/ops/ulps
+	NPU_TEST_STRIDE=$(STRIDE) selftests/ops/ulps
