@@ -71,7 +71,7 @@ NPU_INLINE vf gelu_tanh(vf x)
 
 /*
  * The normal distribution's tail beyond t is exp(-t^2/2) p(t) / q(t): a minimax fit for t up to
- * 15, with a relative error of 1.8e-8. No coefficient is negative, so nothing cancels.
+ * 15, with a relative error of 2.1e-8. No coefficient is negative, so nothing cancels.
  */
 NPU_INLINE vf gelu(vf x)
 {
