@@ -14,9 +14,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import sweep
 from targets import Row, Side, groups
 
 UNSUPPORTED = 3
+HEADING = "| Work | Ours | Fastest other | Speed | Target |\n|---|---|---|---|---|"
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -44,9 +46,9 @@ class Process:
         self.signal(signal.SIGSTOP)
         return words
 
-    def take_turn(self) -> None:
+    def take_turn(self, length: float) -> None:
         self.signal(signal.SIGCONT)
-        print(file=self.child.stdin)
+        print(length, file=self.child.stdin)
         seconds, *checksum = self.answer()
         self.seconds.append(float(seconds) / self.side.units)
         self.checksum = "".join(checksum)
@@ -74,16 +76,15 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
 
 
 def measure(rows: list[Row], args: argparse.Namespace) -> dict[Side, Process]:
-    processes = []
+    commands = {side: command_of(side, args) for row in rows for side in row.sides()}
     with contextlib.ExitStack() as stack:
-        for side in dict.fromkeys(s for row in rows for s in row.sides()):
-            if command := command_of(side, args):
-                process = stack.enter_context(contextlib.closing(Process(side, command)))
-                if process.answer():
-                    processes.append(process)
+        # They all set their work up at once, and no turn starts before the last is ready.
+        started = [stack.enter_context(contextlib.closing(Process(side, command)))
+                   for side, command in commands.items() if command]
+        processes = [process for process in started if process.answer()]
         for number in range(args.rounds):
             for process in processes[::-1 if number % 2 else 1]:
-                process.take_turn()
+                process.take_turn(args.turn / 1000)
     if len({process.checksum for process in processes}) > 1:
         sys.exit(f"bench: the sides of \"{rows[0].name}\" gave different results")
     return {process.side: process for process in processes}
@@ -97,15 +98,20 @@ def summary(process: Process) -> dict[str, Any]:
             **memory}
 
 
-def results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    for group in groups():
-        rows = [row for row in group if re.search(args.only, row.name)]
+def select(args: argparse.Namespace) -> list[list[Row]]:
+    if args.sweep:
+        return [[row] for row in sweep.draw(args.seed, args.only, args.sweep)]
+    chosen = ([row for row in group if re.search(args.only, row.name)] for group in groups())
+    return [rows for rows in chosen if rows]
+
+
+def results(selected: list[list[Row]], args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    for rows in selected:
         done = measure(rows, args)
-        has_bf16 = any(side.label == "oneDNN bf16" for side in done)
         for row in rows:
-            sides = row.others if has_bf16 or row.without_bf16 is None else row.without_bf16
-            if not sides:
-                continue
+            sides = row.others
+            if row.without_bf16 and not any(side in done for side in sides):
+                sides = row.without_bf16
             others = sorted((summary(done[side]) for side in sides if side in done),
                             key=lambda other: float(other["seconds"]))
             result: dict[str, Any] = {"name": row.name, "target": row.target, "others": others}
@@ -124,7 +130,7 @@ def duration(side: dict[str, Any]) -> str:
     seconds = side["seconds"]
     time = f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
     memory = f", {side['peak_mib']} MiB" if "peak_mib" in side else ""
-    return f"{time} ±{side['spread'] / 2:.0%}{memory}"
+    return f"{side['label']}: {time} ±{side['spread'] / 2:.0%}{memory}"
 
 
 def table_line(result: dict[str, Any]) -> str:
@@ -134,32 +140,63 @@ def table_line(result: dict[str, Any]) -> str:
     if "excess" in result:
         got, wanted = f"{result['excess'] * 1e6:+.2f} µs", f"+{target * 1e6:g} µs"
     else:
-        got, wanted = f"{result['ratio']:.2f}×", f"{target:g}×" if target else "none"
-    return (f"| {result['name']} | {duration(result['ours'])} | {other['label']}: "
-            f"{duration(other)} | {got} | {wanted}{'' if result.get('met', 1) else ', missed'} |")
+        got, wanted = f"{result['ratio']:.2f}×", f"{target:.3g}×" if target else "none"
+    return (f"| {result['name']} | {duration(result['ours'])} | {duration(other)} | {got} | "
+            f"{wanted}{'' if result.get('met', 1) else ', missed'} |")
 
 
-def main() -> None:
+def print_worst(rows: list[dict[str, Any]]) -> None:
+    measured = sorted((row for row in rows if "ratio" in row), key=lambda row: float(row["ratio"]))
+    if not measured:
+        sys.exit("bench: the sweep needs oneDNN: configure with --with-onednn=PREFIX")
+    print(f"\nThe worst:\n\n{HEADING}")
+    for row in measured[:10]:
+        print(table_line(row))
+    mean = statistics.geometric_mean(row["ratio"] for row in measured)
+    print(f"\nGeometric mean of {len(measured)} cases: {mean:.2f}×")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="the rows that match")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--sweep", type=int, nargs="?", const=200, default=0, metavar="COUNT",
+                        help="instead of the table, COUNT random cases (200) against oneDNN")
+    parser.add_argument("--seed", type=int, default=1, help="of the sweep")
+    parser.add_argument("--rounds", type=int, help="the turns of each side (9; in a sweep, 5)")
+    parser.add_argument("--turn", type=float, metavar="MS",
+                        help="the length of a turn (200; in a sweep, 40)")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--no-guest", metavar="REASON", help="leave out what runs in a guest")
     args = parser.parse_args()
-    if args.rounds < 2 or args.threads < 1:
-        parser.error("it takes at least 2 rounds and 1 thread")
-    if not any(re.search(args.only, row.name) for group in groups() for row in group):
-        parser.error(f"no row matches {args.only}")
+    if args.rounds is None:
+        args.rounds = 5 if args.sweep else 9
+    if args.turn is None:
+        args.turn = 40 if args.sweep else 200
+    if args.rounds < 2 or args.threads < 1 or args.turn <= 0 or args.sweep < 0:
+        parser.error("it takes at least 2 rounds, and a positive --threads, --turn and --sweep")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    selected = select(args)
+    if not selected:
+        sys.exit(f"bench: no row matches {args.only}")
     for name in ["NPU_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"]:
         os.environ[name] = str(args.threads)
     os.environ["NPU_DEVICE"] = "embedded"
     if args.json:
-        print(json.dumps({"threads": args.threads, "rows": list(results(args))}, indent=1))
+        rows = list(results(selected, args))
+        print(json.dumps({"threads": args.threads, "rows": rows}, indent=1))
         return
-    print("| Work | Ours | Fastest other | Speed | Target |\n|---|---|---|---|---|")
-    for result in results(args):
+    print(HEADING)
+    rows = []
+    for result in results(selected, args):
         print(table_line(result), flush=True)
+        rows.append(result)
+    if args.sweep:
+        print_worst(rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What all sides share: the data, the reference and the rounds. */
+/* What all sides share: the data, the reference and the turns. */
 
 #include <err.h>
 #include <math.h>
@@ -12,13 +12,28 @@
 #include "side.h"
 
 #define HUGE_PAGE	(2 << 20)
-#define WARM_UP_S	0.05
-#define ROUND_S		0.15
+#define TURN_S		0.2
+/* The share of a turn that is not timed. */
+#define WARM_UP		0.25
 #define SAMPLES		8
 
 bool work_is(const char *word, const char *wanted)
 {
 	return !strcmp(word, wanted);
+}
+
+bool work_has(const struct work *work, const char *option)
+{
+	const char *at = work->options;
+
+	while (*at) {
+		size_t length = strcspn(at, ",");
+
+		if (length == strlen(option) && !strncmp(at, option, length))
+			return true;
+		at += length + (at[length] == ',');
+	}
+	return false;
 }
 
 static uint64_t hash(uint64_t value)
@@ -29,17 +44,9 @@ static uint64_t hash(uint64_t value)
 
 float work_value(enum work_input input, uint64_t index)
 {
-	return (float)((int)(hash(index * 4 + input) >> 56) - 128) / 128;
-}
+	int byte = (int)(hash(index * WORK_INPUTS + input) >> 56);
 
-uint64_t work_position(const struct work *work, uint64_t index)
-{
-	uint64_t channels = work->dims[1], plane = work->dims[2] * work->dims[3];
-
-	if (!work_is(work->variant, "nhwc"))
-		return index;
-	return (index / plane / channels * plane + index % plane) * channels +
-	       index / plane % channels;
+	return (float)(input == WORK_VARIANCE ? byte + 1 : byte - 128) / 128;
 }
 
 void *work_allocate(uint64_t bytes)
@@ -53,48 +60,102 @@ void *work_allocate(uint64_t bytes)
 	return memset(memory, 0, size);
 }
 
-/* The group is @runs runs of @length elements, @step apart. */
-static double normalized(const struct work *work, uint64_t index, uint64_t first, uint64_t runs,
-			 uint64_t length, uint64_t step, uint64_t channel)
+/* The elements that are reduced together: @runs runs of @length elements, @step apart. */
+struct group {
+	uint64_t first;
+	uint64_t runs;
+	uint64_t length;
+	uint64_t step;
+};
+
+static struct group group_of(const struct work *work, uint64_t index)
 {
-	double sum = 0, squares = 0, count = (double)(runs * length), mean;
-	bool rms = work_is(work->kind, "rms");
+	const uint64_t *d = work->dims;
+	uint64_t plane = d[2] * d[3], image = d[1] * plane, length = image / d[4];
 
-	for (uint64_t i = 0; i < runs * length; i++) {
-		double x = work_value(WORK_X, first + i / length * step + i % length);
+	if (work_is(work->kind, "batch"))
+		return (struct group){ index % image - index % plane, d[0], plane, image };
+	if (work_is(work->kind, "softmax"))
+		return (struct group){ index - index % image + index % plane, d[1], 1, plane };
+	return (struct group){ index - index % length, 1, length, 0 };
+}
 
-		sum += x;
-		squares += x * x;
+static double channel_value(const struct work *work, enum work_input input, uint64_t index)
+{
+	return work_value(input, index / (work->dims[2] * work->dims[3]) % work->dims[1]);
+}
+
+static double softmax(const struct work *work, uint64_t index)
+{
+	struct group group = group_of(work, index);
+	double sum = 0;
+
+	for (uint64_t run = 0; run < group.runs; run++)
+		sum += exp((double)work_value(WORK_X, group.first + run * group.step));
+	return exp((double)work_value(WORK_X, index)) / sum;
+}
+
+/* y, or dx if the work is backward. In the names, g stands for scale * dy. */
+static double norm(const struct work *work, uint64_t index)
+{
+	bool rms = work_is(work->kind, "rms"), backward = work_has(work, "backward");
+	double mean = 0, mean_xx = 0, mean_g = 0, mean_gx = 0, variance, inv_std, xhat;
+	double scale = channel_value(work, WORK_SCALE, index);
+	struct group group = group_of(work, index);
+	double weight = 1 / (double)(group.runs * group.length);
+
+	for (uint64_t run = 0; run < group.runs; run++) {
+		uint64_t first = group.first + run * group.step;
+
+		for (uint64_t i = first; i < first + group.length; i++) {
+			double x = work_value(WORK_X, i), g = 0;
+
+			if (backward)
+				g = channel_value(work, WORK_SCALE, i) * work_value(WORK_DY, i);
+			mean += rms ? 0 : weight * x;
+			mean_xx += weight * x * x;
+			mean_g += rms ? 0 : weight * g;
+			mean_gx += weight * g * x;
+		}
 	}
-	mean = rms ? 0 : sum / count;
-	return (work_value(WORK_X, index) - mean) * work_value(WORK_SCALE, channel) /
-		       sqrt(squares / count - mean * mean + WORK_EPSILON) +
-	       (rms ? 0 : work_value(WORK_BIAS, channel));
+	variance = mean_xx - mean * mean;
+	if (work_has(work, "inference")) {
+		mean = channel_value(work, WORK_MEAN, index);
+		variance = channel_value(work, WORK_VARIANCE, index);
+	}
+	inv_std = 1 / sqrt(variance + WORK_EPSILON);
+	xhat = (work_value(WORK_X, index) - mean) * inv_std;
+	if (backward)
+		return inv_std * (scale * work_value(WORK_DY, index) - mean_g -
+				  xhat * inv_std * (mean_gx - mean * mean_g));
+	return scale * xhat + (rms ? 0 : channel_value(work, WORK_BIAS, index));
+}
+
+static double product(const struct work *work, uint64_t index)
+{
+	uint64_t m = work->dims[0], k = work->dims[1], n = work->dims[2];
+	uint64_t row = index / n, batch = row / m;
+	double sum = 0;
+
+	for (uint64_t i = 0; i < k; i++)
+		sum += (double)work_value(WORK_X, row * k + i) *
+		       work_value(WORK_WEIGHT, (batch * k + i) * n + index % n);
+	return sum;
 }
 
 /* Turn a random @index into that of a result, and compute it. */
 static double reference(const struct work *work, uint64_t *index)
 {
 	const uint64_t *d = work->dims;
-	uint64_t plane = d[2] * d[3], i;
-	double sum = 0;
+	uint64_t count = d[0] * d[1] * d[2] * d[3], i;
 
-	if (work_is(work->kind, "matmul")) {
-		i = *index %= d[0] * d[2];
-		for (uint64_t k = 0; k < d[1]; k++)
-			sum += (double)work_value(WORK_X, i / d[2] * d[1] + k) *
-			       work_value(WORK_WEIGHT, k * d[2] + i % d[2]);
-		return sum;
-	}
-	if (work_is(work->kind, "layer") || work_is(work->kind, "rms")) {
-		i = *index %= d[0] * d[1];
-		return normalized(work, i, i - i % d[1], 1, d[1], 0, i % d[1]);
-	}
-	if (work_is(work->kind, "batch")) {
-		i = *index %= d[0] * d[1] * plane;
-		return normalized(work, i, i / plane % d[1] * plane, d[0], plane, d[1] * plane,
-				  i / plane % d[1]);
-	}
+	if (work_is(work->kind, "matmul"))
+		return product(work, *index %= count / d[1]);
+	if (work_is(work->kind, "softmax"))
+		return softmax(work, *index %= count);
+	if (work_is(work->kind, "layer") || work_is(work->kind, "rms") ||
+	    work_is(work->kind, "batch") || work_is(work->kind, "group"))
+		return norm(work, *index %= count);
 	if (work_is(work->kind, "pad")) {
 		/* Every other sample is in the new column. */
 		i = *index % 2 ? *index % (d[0] * (d[1] + 1)) : *index % d[0] * (d[1] + 1) + d[1];
@@ -103,19 +164,20 @@ static double reference(const struct work *work, uint64_t *index)
 						work_value(WORK_X, i - i / (d[1] + 1));
 	}
 	if (work_is(work->kind, "pack"))
-		return work_value(WORK_X, *index %= d[0] * d[1]);
+		return work_value(WORK_X, *index %= count);
 	return 0;
 }
 
-static void check(const struct work *work, uint64_t round)
+static void check(const struct work *work, uint64_t turn)
 {
 	double unit = work_is(work->type, "bf16") ? 0x1p-7 : work_is(work->type, "f16") ? 0x1p-10 : 0;
+	bool small = work_is(work->kind, "softmax");
 
 	for (uint64_t sample = 0; sample < SAMPLES; sample++) {
-		uint64_t index = hash(round * SAMPLES + sample) >> 8;
+		uint64_t index = hash(turn * SAMPLES + sample) >> 8;
 		double want = reference(work, &index), got = side_result(index);
 
-		if (!(fabs(got - want) <= unit * fabs(want) + 1e-3))
+		if (!(fabs(got - want) <= unit * fabs(want) + (small ? 1e-4 * want + 1e-7 : 1e-3)))
 			errx(1, "%s: element %llu is %g, not %g", work->kind,
 			     (unsigned long long)index, got, want);
 	}
@@ -145,23 +207,26 @@ static double run_for(double seconds)
 
 int main(int argc, char **argv)
 {
-	static struct work work;
-	char line[16];
+	static struct work work = { .dims = { 1, 1, 1, 1, 1 } };
+	char line[32];
 
-	if (argc < 4 || argc > 8)
+	if (argc < 4 || argc > 9)
 		errx(2, "this program is one side of the benchmark: run \"make bench\"");
-	work = (struct work){ .kind = argv[1], .type = argv[2], .variant = argv[3] };
+	work.kind = argv[1];
+	work.type = strtok(argv[2], "/");
+	work.weight_type = strtok(NULL, "/") ?: work.type;
+	work.options = argv[3];
 	for (int i = 4; i < argc; i++)
 		work.dims[i - 4] = strtoull(argv[i], NULL, 10);
 	setlinebuf(stdout);
 	side_prepare(&work);
 	puts("ready");
-	for (uint64_t round = 1; fgets(line, sizeof(line), stdin); round++) {
-		double seconds;
+	for (uint64_t turn = 1; fgets(line, sizeof(line), stdin); turn++) {
+		double length = strtod(line, NULL) ?: TURN_S, seconds;
 
-		run_for(WARM_UP_S);
-		seconds = run_for(ROUND_S);
-		check(&work, round);
+		run_for(WARM_UP * length);
+		seconds = run_for((1 - WARM_UP) * length);
+		check(&work, turn);
 		printf("%.9g\n", seconds);
 	}
 	return 0;
