@@ -13,6 +13,7 @@ engine_sources += lib/engine/core/check.c lib/engine/core/check.h lib/engine/cor
 	lib/engine/core/refusal.h
 
 engine_sources += lib/engine/sched/scheduler.c lib/engine/sched/scheduler.h
+engine_sources += lib/engine/sched/heap.h
 
 engine_vec_sources += lib/engine/simd/vec.h
 

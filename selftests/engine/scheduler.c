@@ -3,6 +3,8 @@
 
 #include "kselftest_harness.h"
 
+#include <time.h>
+
 #include "common/random.h"
 #include "engine/fill_job.h"
 
@@ -342,6 +344,68 @@ TEST_F(sched, every_job_ends_once_and_in_order_whatever_happens)
 		last[i % 3] = jobs[i]->place;
 		ASSERT_TRUE(jobs[i]->job.result || jobs[i]->done == jobs[i]->program.nr_commands);
 	}
+}
+
+/* Give each of @count new queues a job of @tasks tasks, which is delayed by up to @delay_ms. */
+static struct npu_sched_queue *start_crowd(FIXTURE_DATA(sched) * self, u32 count, u32 tasks,
+					   u32 delay_ms, struct fill_job **jobs)
+{
+	struct npu_sched_queue *queues = calloc(count, sizeof(*queues));
+
+	for (u32 i = 0; i < count; i++) {
+		jobs[i] = fill_job_new(tasks);
+		jobs[i]->job.fault = delay_ms ? NPU_FAULT_DELAY : 0;
+		jobs[i]->job.fault_ms = delay_ms ? 1 + i * 7919 % delay_ms : 0;
+		npu_sched_queue_init(&queues[i], 0, TIMEOUT_MS, 100000);
+		npu_sched_submit(&self->sched, &queues[i], &jobs[i]->job, self->now);
+	}
+	return queues;
+}
+
+TEST_F(sched, a_crowd_of_queues_shares_evenly_and_honours_aborts_and_deadlines)
+{
+	struct fill_job *jobs[100], *hurried;
+	struct npu_sched_queue *queues = start_crowd(self, 100, 100, 0, jobs);
+
+	ASSERT_EQ(0, npu_sched_queue_init(&self->queues[0], NPU_QUEUE_LOW, TIMEOUT_MS, 30));
+	hurried = submit(self, 0, fill_job_new(1000));
+	EXPECT_EQ(302, run(self, 302));
+	EXPECT_EQ(-ETIMEDOUT, hurried->job.result);
+	EXPECT_EQ(100, npu_sched_ready(&self->sched, 1000));
+	EXPECT_EQ(4700, run(self, 4700));
+	for (u32 i = 0; i < 100; i++)
+		EXPECT_TRUE(jobs[i]->done >= 45 && jobs[i]->done <= 55);
+	for (u32 i = 0; i < 100; i += 2)
+		npu_sched_abort(&self->sched, &queues[i], -ECANCELED, self->now);
+	EXPECT_EQ(50, npu_sched_ready(&self->sched, 1000));
+	run(self, 10000);
+	for (u32 i = 0; i < 100; i++)
+		EXPECT_TRUE(jobs[i]->place && (jobs[i]->done == 100) == i % 2);
+	free(queues);
+}
+
+/* The CPU time of 16,384 tasks that are spread over @count queues, which first sleep. */
+static u64 crowd_cpu_ns(FIXTURE_DATA(sched) * self, u32 count)
+{
+	static struct fill_job *jobs[8192];
+	struct npu_sched_queue *queues = start_crowd(self, count, 16384 / count, 100, jobs);
+	struct timespec start, end;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+	for (u32 left = 16384; left; left -= run(self, left))
+		self->now += MS;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+	free(queues);
+	return (end.tv_sec - start.tv_sec) * 1000 * MS + end.tv_nsec - start.tv_nsec;
+}
+
+/* A walk over all the queues would make it several hundred times as costly. */
+TEST_F(sched, a_task_costs_little_more_among_thousands_of_queues)
+{
+	u64 few = crowd_cpu_ns(self, 16), many = crowd_cpu_ns(self, 8192);
+
+	TH_LOG("%llu ns among few queues, %llu ns among many", few, many);
+	EXPECT_GT(40 * few, many);
 }
 
 TEST_HARNESS_MAIN

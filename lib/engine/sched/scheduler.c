@@ -13,6 +13,11 @@
  * mean of the running queues. A queue that was idle starts from there. So it has saved no credit,
  * and a flow of new queues cannot starve an old one.
  *
+ * A worker finds its queue by walking the active list. To keep that walk short among thousands of
+ * running queues, those beyond the first few are parked in two heaps while no worker has a task of
+ * theirs. Before each walk, the parked queue that is furthest behind returns to the list, and so
+ * does one whose deadline has passed. The walk therefore sees every queue that could win.
+ *
  * The tasks of a phase are divided into one range for each worker. A worker takes tasks from the
  * front of its own range, so that it meets the same part of a tensor in one command after another
  * and finds it in its cache. Once its range is empty, it takes from the back of the longest.
@@ -31,10 +36,16 @@
 /* A worker that was preempted or stopped does not charge its queue for all of that. */
 #define MAX_CHARGE_NS	(50 * NPU_NS_PER_MS)
 #define MAX_WEIGHT	16
+/* This many queues stay on the active list, besides one for each worker. */
+#define MAX_ACTIVE	8
+
+#define queue_of(node, member) \
+	((struct npu_sched_queue *)((u8 *)(node) - \
+				    __builtin_offsetof(struct npu_sched_queue, member)))
 
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads)
 {
-	*sched = (struct npu_sched){ .ended_tail = &sched->ended, .timer = NPU_SCHED_NEVER,
+	*sched = (struct npu_sched){ .ended_tail = &sched->ended,
 				     .lease_ns = NPU_SCHED_NEVER, .isa = isa, .threads = threads };
 }
 
@@ -62,32 +73,65 @@ bool npu_sched_fault_valid(u32 fault, u32 fault_ms)
 	return fault == NPU_FAULT_DELAY || (fault < NPU_FAULT_DELAY && !fault_ms);
 }
 
+/* The clock of deadlines, time-outs and delays, which stands still during a pause. */
+static u64 job_time(const struct npu_sched *sched, u64 now)
+{
+	return (sched->paused ? sched->paused_ns : now) - sched->pauses_ns;
+}
+
+static void add_active(struct npu_sched *sched, struct npu_sched_queue *queue)
+{
+	queue->next = sched->active;
+	queue->prev = &sched->active;
+	if (queue->next)
+		queue->next->prev = &queue->next;
+	sched->active = queue;
+}
+
+static void remove_active(struct npu_sched_queue *queue)
+{
+	*queue->prev = queue->next;
+	if (queue->next)
+		queue->next->prev = queue->prev;
+}
+
+/* No task of the queue is in flight, so its keys and its tasks stay the same while it is parked. */
+static void park(struct npu_sched *sched, struct npu_sched_queue *queue)
+{
+	remove_active(queue);
+	npu_heap_add(&sched->parked_by_turn, &queue->by_turn, queue->virtual_ns);
+	npu_heap_add(&sched->parked_by_deadline, &queue->by_time, queue->expires_ns);
+	sched->parked_tasks += queue->unclaimed;
+	queue->parked = true;
+}
+
+static void unpark(struct npu_sched *sched, struct npu_sched_queue *queue)
+{
+	npu_heap_remove(&sched->parked_by_turn, &queue->by_turn);
+	npu_heap_remove(&sched->parked_by_deadline, &queue->by_time);
+	sched->parked_tasks -= queue->unclaimed;
+	queue->parked = false;
+	add_active(sched, queue);
+}
+
 static void set_state(struct npu_sched *sched, struct npu_sched_queue *queue,
 		      enum npu_sched_state state)
 {
-	struct npu_sched_queue **list = state == NPU_SCHED_ASLEEP ? &sched->asleep : &sched->active;
-
-	if (queue->state != NPU_SCHED_IDLE) {
-		*queue->prev = queue->next;
-		if (queue->next)
-			queue->next->prev = queue->prev;
-	}
-	if (queue->state == NPU_SCHED_RUNNING)
+	if (queue->parked)
+		unpark(sched, queue);
+	if (queue->state == NPU_SCHED_RUNNING) {
+		remove_active(queue);
 		sched->weight -= queue->weight;
-	if (state == NPU_SCHED_RUNNING)
-		sched->weight += queue->weight;
-	queue->state = state;
-	if (state != NPU_SCHED_IDLE) {
-		queue->next = *list;
-		queue->prev = list;
-		if (*list)
-			(*list)->prev = &queue->next;
-		*list = queue;
+	} else if (queue->state == NPU_SCHED_ASLEEP) {
+		npu_heap_remove(&sched->asleep, &queue->by_time);
 	}
-	if (state == NPU_SCHED_ASLEEP)
-		sched->timer = npu_min(sched->timer, queue->wakes_ns);
-	else if (!sched->asleep)
-		sched->timer = NPU_SCHED_NEVER;
+	queue->state = state;
+	if (state == NPU_SCHED_RUNNING) {
+		add_active(sched, queue);
+		sched->weight += queue->weight;
+	} else if (state == NPU_SCHED_ASLEEP) {
+		npu_heap_add(&sched->asleep, &queue->by_time, queue->wakes_ns);
+	}
 }
 
 static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
@@ -222,8 +266,7 @@ static bool step_head(struct npu_sched *sched, struct npu_sched_queue *queue, u6
 /* Take every step that needs no worker. */
 static void advance(struct npu_sched *sched, struct npu_sched_queue *queue, u64 now)
 {
-	if (sched->paused)
-		now = sched->paused_ns;
+	now = job_time(sched, now);
 	while (queue->head) {
 		bool more;
 
@@ -280,22 +323,10 @@ int npu_sched_reset(struct npu_sched_queue *queue)
 	return 0;
 }
 
-static void postpone(struct npu_sched_queue *list, u64 ns)
-{
-	for (struct npu_sched_queue *queue = list; queue; queue = queue->next) {
-		queue->expires_ns += ns;
-		queue->wakes_ns += ns;
-	}
-}
-
 void npu_sched_pause(struct npu_sched *sched, bool pause, u64 now)
 {
-	if (sched->paused) {
-		postpone(sched->active, now - sched->paused_ns);
-		postpone(sched->asleep, now - sched->paused_ns);
-		if (sched->asleep)
-			sched->timer += now - sched->paused_ns;
-	}
+	if (sched->paused)
+		sched->pauses_ns += now - sched->paused_ns;
 	sched->paused = pause;
 	sched->paused_ns = now;
 }
@@ -317,6 +348,11 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 	u64 best_key = NPU_SCHED_NEVER, least = NPU_SCHED_NEVER;
 	struct npu_sched_queue *best = NULL;
 
+	now = job_time(sched, now);
+	if (sched->parked_by_turn)
+		unpark(sched, queue_of(sched->parked_by_turn, by_turn));
+	if (sched->parked_by_deadline && now >= sched->parked_by_deadline->key)
+		unpark(sched, queue_of(sched->parked_by_deadline, by_time));
 	for (struct npu_sched_queue *queue = sched->active; queue; queue = queue->next) {
 		u64 key;
 
@@ -339,17 +375,16 @@ static struct npu_sched_queue *pick(struct npu_sched *sched, const struct npu_sc
 	return best;
 }
 
-static void wake_sleepers(struct npu_sched *sched, u64 now)
+static void park_surplus(struct npu_sched *sched)
 {
-	struct npu_sched_queue *queue, *next;
+	struct npu_sched_queue *next;
+	u32 count = 0;
 
-	for (queue = sched->asleep; queue; queue = next) {
+	for (struct npu_sched_queue *queue = sched->active; queue; queue = next) {
 		next = queue->next;
-		advance(sched, queue, now);
+		if (++count > MAX_ACTIVE + sched->threads && !queue->running)
+			park(sched, queue);
 	}
-	sched->timer = NPU_SCHED_NEVER;
-	for (queue = sched->asleep; queue; queue = queue->next)
-		sched->timer = npu_min(sched->timer, queue->wakes_ns);
 }
 
 static u64 take_task(struct npu_sched_queue *queue, u32 worker)
@@ -369,8 +404,8 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 {
 	struct npu_sched_queue *queue;
 
-	if (now >= npu_sched_next_timer(sched))
-		wake_sleepers(sched, now);
+	while (now >= npu_sched_next_timer(sched))
+		advance(sched, queue_of(sched->asleep, by_time), now);
 	if (now >= sched->lease_ns)
 		sched->lapsed = true;
 	/* The worker's last queue may be gone, so it is only compared. */
@@ -386,6 +421,7 @@ bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now
 	worker->failed = false;
 	queue->running++;
 	sched->running++;
+	park_surplus(sched);
 	return true;
 }
 
@@ -431,7 +467,7 @@ struct npu_sched_job *npu_sched_pop_ended(struct npu_sched *sched)
 
 u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 {
-	u64 count = 0;
+	u64 count = sched->parked_tasks;
 
 	if (sched->paused || sched->lapsed)
 		return 0;
@@ -443,5 +479,7 @@ u32 npu_sched_ready(const struct npu_sched *sched, u32 most)
 
 u64 npu_sched_next_timer(const struct npu_sched *sched)
 {
-	return sched->paused ? NPU_SCHED_NEVER : sched->timer;
+	if (sched->paused || !sched->asleep)
+		return NPU_SCHED_NEVER;
+	return sched->asleep->key + sched->pauses_ns;
 }

@@ -18,6 +18,7 @@
 #define NPU_ENGINE_SCHEDULER_H
 
 #include "engine/core/program.h"
+#include "heap.h"
 
 #define NPU_SCHED_NEVER (~0ULL)
 #define NPU_SCHED_RANGES 16U
@@ -62,6 +63,10 @@ struct npu_sched_queue {
 	enum npu_sched_state state;
 	struct npu_sched_queue *next;
 	struct npu_sched_queue **prev;
+	/* It is running, but waits for its turn in the heaps and not on the active list. */
+	bool parked;
+	struct npu_heap_node by_turn;
+	struct npu_heap_node by_time;
 	u32 weight;
 	/* The virtual time that one nanosecond of work adds. It is inverse to the weight. */
 	u32 cost;
@@ -90,11 +95,14 @@ struct npu_sched_queue {
 };
 
 struct npu_sched {
-	/* The lists of the queues that are running and of those that are asleep. */
+	/* The running queues that a worker compares when it looks for a task. */
 	struct npu_sched_queue *active;
-	struct npu_sched_queue *asleep;
-	/* No sleeping queue wakes earlier than this. */
-	u64 timer;
+	/* The other running queues, by virtual time and by deadline, and their ready tasks. */
+	struct npu_heap_node *parked_by_turn;
+	struct npu_heap_node *parked_by_deadline;
+	u64 parked_tasks;
+	/* The sleeping queues, by the time at which they wake. */
+	struct npu_heap_node *asleep;
 	struct npu_sched_job *ended;
 	struct npu_sched_job **ended_tail;
 	/* The sum of the weights of the running queues, and the mean of their virtual times. */
@@ -104,7 +112,9 @@ struct npu_sched {
 	u64 serial;
 	/* Tasks claimed and not yet retired. The back end may read it. */
 	u32 running;
+	/* When the present pause began, and how long all the earlier ones took. */
 	u64 paused_ns;
+	u64 pauses_ns;
 	u64 lease_ns;
 	bool paused;
 	/* A claim has found the lease expired. */
