@@ -14,7 +14,9 @@ lib_npu_libnpu_la_SOURCES = \
 	lib/npu/core/dtype.c \
 	lib/npu/core/error.c lib/npu/core/error.h \
 	lib/npu/core/fault.c lib/npu/core/fault.h \
+	lib/npu/core/fork.c lib/npu/core/fork.h \
 	lib/npu/core/number.h \
+	lib/npu/core/range.c lib/npu/core/range.h \
 	lib/npu/core/tensor.c lib/npu/core/tensor.h \
 	lib/npu/core/trace_file.c lib/npu/core/trace_file.h \
 	lib/npu/core/transport.h \
@@ -50,6 +52,8 @@ lib_npu_libnpu_la_SOURCES += \
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/transport/backing.c lib/npu/transport/backing.h \
 	lib/npu/transport/embedded.c lib/npu/transport/embedded.h \
+	lib/npu/transport/embedded_memory.c lib/npu/transport/embedded_memory.h \
+	lib/npu/transport/fd_keeper.c lib/npu/transport/fd_keeper.h \
 	lib/npu/transport/node.c lib/npu/transport/node.h \
 	lib/npu/transport/node_queue.c \
 	lib/npu/transport/open.c
@@ -60,6 +64,9 @@ lib_npu_libnpu_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing -fno-semantic-inter
 lib_npu_libnpu_la_LIBADD = lib/pool/libpool.la $(DRM_LIBS) $(URING_LIBS)
 # current:revision:age, by libtool's rules. Each release that adds calls gets a node in the map.
 lib_npu_libnpu_la_LDFLAGS = -version-info 1:0:1 -Wl,--version-script=$(srcdir)/lib/npu/libnpu.map
+# dlclose() must not unmap the code that a live device's threads run. Binding a symbol lazily saves
+# all vector registers on the caller's stack, which may be small.
+lib_npu_libnpu_la_LDFLAGS += -Wl,-z,nodelete -Wl,-z,now
 EXTRA_lib_npu_libnpu_la_DEPENDENCIES = lib/npu/libnpu.map
 
 lib/npu/libnpu.pc: lib/npu/libnpu.pc.in Makefile

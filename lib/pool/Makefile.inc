@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
 noinst_LTLIBRARIES += lib/pool/libpool.la
-lib_pool_libpool_la_SOURCES = lib/pool/cpu.c lib/pool/cpu.h lib/pool/pool.c lib/pool/pool.h
+lib_pool_libpool_la_SOURCES = lib/pool/cgroup.c lib/pool/cgroup.h \
+	lib/pool/cpu.c lib/pool/cpu.h lib/pool/pool.c lib/pool/pool.h
 lib_pool_libpool_la_LIBADD = lib/engine/libengine.la

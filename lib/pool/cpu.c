@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 
 #include <errno.h>
-#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include <cpuid.h>
 #endif
 
+#include "cgroup.h"
 #include "cpu.h"
 
 /* From the least wanted to the most. */
@@ -58,84 +58,9 @@ int npu_cpu_choose_isa(u32 *isa, char *why, size_t why_size)
 	return -EINVAL;
 }
 
-/* Read up to two positive numbers from a file; what is missing, or is a word, stays 0. */
-static void read_numbers(const char *dir, const char *name, long long numbers[2])
-{
-	char path[PATH_MAX + 32], line[64], *end;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/%s", dir, name);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	if (fgets(line, sizeof(line), file)) {
-		numbers[0] = strtoll(line, &end, 10);
-		numbers[1] = strtoll(end, NULL, 10);
-	}
-	fclose(file);
-}
-
-static u32 quota_of(const char *dir)
-{
-	long long limit[2] = {}, period[2] = {};
-
-	read_numbers(dir, "cpu.max", limit);
-	if (!limit[0]) {
-		/* The first version of cgroups keeps the two numbers apart. */
-		read_numbers(dir, "cpu.cfs_quota_us", limit);
-		read_numbers(dir, "cpu.cfs_period_us", period);
-		limit[1] = period[0];
-	}
-	if (limit[0] <= 0 || limit[1] <= 0)
-		return 0;
-	return npu_min(npu_div_up(limit[0], limit[1]), NPU_POOL_MAX_THREADS);
-}
-
-static u32 tighter(u32 a, u32 b)
-{
-	return a && (!b || a < b) ? a : b;
-}
-
-u32 npu_cpu_quota(const char *root, const char *group)
-{
-	char dir[PATH_MAX], *slash;
-	u32 quota = 0;
-
-	if (snprintf(dir, sizeof(dir), "%s%s/", root, group) >= (int)sizeof(dir))
-		return 0;
-	while ((slash = strrchr(dir + strlen(root), '/'))) {
-		*slash = '\0';
-		quota = tighter(quota, quota_of(dir));
-	}
-	return quota;
-}
-
-static u32 own_quota(void)
-{
-	FILE *file = fopen("/proc/self/cgroup", "re");
-	char line[PATH_MAX];
-	u32 quota = 0;
-
-	if (!file)
-		return 0;
-	while (fgets(line, sizeof(line), file)) {
-		char *group = strstr(line, ":/");
-
-		if (!group)
-			continue;
-		*group++ = '\0';
-		group[strcspn(group, "\n")] = '\0';
-		if (!strcmp(line, "0:"))
-			quota = tighter(quota, npu_cpu_quota("/sys/fs/cgroup", group));
-		else if (strstr(line, "cpu"))
-			quota = tighter(quota, npu_cpu_quota("/sys/fs/cgroup/cpu", group));
-	}
-	fclose(file);
-	return quota;
-}
-
 static u32 allowed_cpus(void)
 {
+	u64 quota = npu_cgroup_cpus("");
 	cpu_set_t set;
 	long count;
 
@@ -144,7 +69,7 @@ static u32 allowed_cpus(void)
 		count = sysconf(_SC_NPROCESSORS_ONLN);
 	else
 		count = CPU_COUNT(&set);
-	return tighter(npu_min(count > 0 ? count : 1, NPU_POOL_MAX_THREADS), own_quota());
+	return npu_min(npu_min(count > 0 ? count : 1, NPU_POOL_MAX_THREADS), quota);
 }
 
 int npu_cpu_choose_threads(u32 wanted, u32 *threads, char *why, size_t why_size)

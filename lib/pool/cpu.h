@@ -9,9 +9,6 @@
 int npu_cpu_choose_threads(u32 wanted, u32 *threads, char *why, size_t why_size);
 int npu_cpu_choose_isa(u32 *isa, char *why, size_t why_size);
 
-/* The CPUs that the quotas of cgroup @group below @root, and of its parents, allow; 0 for any. */
-u32 npu_cpu_quota(const char *root, const char *group);
-
 /* Give this thread the FP environment that the engine needs; returns what to restore. */
 u64 npu_cpu_fp_enter(void);
 void npu_cpu_fp_leave(u64 saved);

@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * There are as many seats as threads, and only a seated thread computes. A caller that waits takes
- * a free seat in place of a pool thread, so the pool never runs on more CPUs than it was given, and
- * a small job is done before a sleeping thread would have woken.
+ * The pool has as many seats as threads. A seat is a worker of the scheduler with its scratch
+ * memory, and only a thread that has taken a seat computes.
+ *
+ * A caller that waits for a job takes a free seat in place of one of the pool's threads. The pool
+ * thus never runs on more CPUs than it was given, and a small job is done before a sleeping thread
+ * would have woken. For the same reason a submit wakes only one thread, and leaves the other seats
+ * for the submitter, who usually comes to wait at once.
+ *
+ * A seated thread that finds no task spins for about as long as a task takes, because the next
+ * phase is usually that near. Then it gives up its seat and sleeps.
  */
 
 #include <errno.h>
@@ -22,12 +29,13 @@
 /* The lock is held for less time than a sleep would take. */
 #define LOCK_SPINS	256
 
-struct waiter {
+struct npu_pool_waiter {
 	bool (*done)(void *arg);
 	void *arg;
 	u64 until;
 	pthread_cond_t cond;
-	struct waiter *next;
+
+	LIST_ENTRY(npu_pool_waiter) link;
 };
 
 struct npu_pool {
@@ -38,18 +46,19 @@ struct npu_pool {
 	pthread_mutex_t lock;
 	struct npu_sched sched;
 	pthread_cond_t wake;
-	struct waiter *waiters;
+	/* The callers of npu_pool_wait(), whose conditions are tested at every unlock. */
+	struct npu_pool_waiters waiters;
 	/* Threads asleep on wake, and how many of them have been told to get up. */
 	u32 sleeping;
 	u32 waking;
 	u32 spinning;
-	/* Seats that waiting callers have taken, and will leave with their jobs. */
+	/* Seats that waiting callers have taken. They leave them when their jobs end. */
 	u32 borrowed;
-	/* No later than this, a sleeping thread wakes by itself. */
+	/* The time at which a sleeping thread wakes by itself, for the scheduler's timer. */
 	u64 timer;
 	bool stopping;
-	/* Moves when a spinning thread has something to look at. Read without the lock. */
-	atomic_uint news;
+	/* Incremented to make the spinning threads look again. They read it without the lock. */
+	atomic_uint changes;
 
 	/* The first nr_free entries of free_seats are free. */
 	u32 nr_free;
@@ -115,24 +124,37 @@ static bool deliver(struct npu_pool *pool)
 	return any;
 }
 
+static void alert_spinners(struct npu_pool *pool)
+{
+	if (pool->spinning)
+		atomic_fetch_add_explicit(&pool->changes, 1, memory_order_relaxed);
+}
+
+void npu_pool_notify(struct npu_pool *pool, struct npu_pool_waiters *waiters)
+{
+	struct npu_pool_waiter *waiter;
+
+	for (waiter = LIST_FIRST(waiters); waiter; waiter = LIST_NEXT(waiter, link)) {
+		if (waiter->done(waiter->arg)) {
+			pthread_cond_signal(&waiter->cond);
+			alert_spinners(pool);
+		}
+	}
+}
+
 /*
- * Tell the others what has changed, before the lock is dropped. Unless @recruit, one thread is
- * enough: a submitter usually comes to wait at once, and should find a seat.
+ * Tell the other threads what has changed, before the lock is dropped. With @recruit, wake a thread
+ * for each ready task that has a free seat. Without it, wake one only if none is at work.
  */
 static void publish(struct npu_pool *pool, bool recruit)
 {
-	bool news = deliver(pool);
+	bool delivered = deliver(pool);
 	u32 ready = npu_sched_ready(&pool->sched, pool->sched.threads);
 	u32 most = recruit ? pool->sched.threads : 1;
 
-	for (struct waiter *waiter = pool->waiters; waiter; waiter = waiter->next) {
-		if (waiter->done(waiter->arg)) {
-			pthread_cond_signal(&waiter->cond);
-			news = true;
-		}
-	}
-	if (pool->spinning && (ready || news))
-		atomic_fetch_add_explicit(&pool->news, 1, memory_order_relaxed);
+	npu_pool_notify(pool, &pool->waiters);
+	if (ready || delivered)
+		alert_spinners(pool);
 	while (pool->spinning + pool->waking < ready && seated(pool) + pool->waking < most &&
 	       pool->waking < pool->sleeping)
 		wake_thread(pool);
@@ -146,14 +168,14 @@ void npu_pool_unlock(struct npu_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-/* Drop the lock until there is news or the time is @until; returns the time. */
+/* Drop the lock until something changes or the time is @until. Returns the time. */
 static u64 spin(struct npu_pool *pool, u64 until)
 {
-	u32 seen = atomic_load_explicit(&pool->news, memory_order_relaxed);
+	u32 seen = atomic_load_explicit(&pool->changes, memory_order_relaxed);
 
 	pool->spinning++;
 	pthread_mutex_unlock(&pool->lock);
-	for (u32 i = 1; atomic_load_explicit(&pool->news, memory_order_relaxed) == seen; i++) {
+	for (u32 i = 1; atomic_load_explicit(&pool->changes, memory_order_relaxed) == seen; i++) {
 		if (i % 32 == 0 && npu_pool_now() >= until)
 			break;
 		npu_cpu_relax();
@@ -164,14 +186,14 @@ static u64 spin(struct npu_pool *pool, u64 until)
 }
 
 /* With nothing to claim: stay for the next phase, or for the next job if that leaves a CPU free. */
-static bool worth_staying(const struct npu_pool *pool, const struct waiter *waiter)
+static bool worth_staying(const struct npu_pool *pool, const struct npu_pool_waiter *waiter)
 {
 	return pool->sched.running ||
 	       (!waiter && !pool->stopping && pool->nr_free + pool->borrowed);
 }
 
 /* Take a free seat and run tasks, for as long as they come and @waiter, if any, is not done. */
-static void work(struct npu_pool *pool, const struct waiter *waiter)
+static void work(struct npu_pool *pool, const struct npu_pool_waiter *waiter)
 {
 	struct npu_worker *worker = pool->free_seats[--pool->nr_free];
 	u64 now = npu_pool_now(), leave = now + SPIN_NS;
@@ -230,10 +252,10 @@ static void *thread_main(void *arg)
 	return NULL;
 }
 
-int npu_pool_wait(struct npu_pool *pool, bool (*done)(void *arg), void *arg, u64 until)
+int npu_pool_wait_on(struct npu_pool *pool, struct npu_pool_waiters *waiters,
+		     bool (*done)(void *arg), void *arg, u64 until)
 {
-	struct waiter waiter = { .done = done, .arg = arg, .until = until };
-	struct waiter **link;
+	struct npu_pool_waiter waiter = { .done = done, .arg = arg, .until = until };
 
 	deliver(pool);
 	if (done(arg))
@@ -242,19 +264,21 @@ int npu_pool_wait(struct npu_pool *pool, bool (*done)(void *arg), void *arg, u64
 		return -ETIME;
 
 	pthread_cond_init(&waiter.cond, &pool->monotonic);
-	waiter.next = pool->waiters;
-	pool->waiters = &waiter;
+	LIST_INSERT_HEAD(waiters, &waiter, link);
 	if (pool->nr_free)
 		work(pool, &waiter);
 	else
 		publish(pool, true);
 	while (!done(arg) && npu_pool_now() < until)
 		sleep_until(pool, &waiter.cond, until);
-	for (link = &pool->waiters; *link != &waiter; link = &(*link)->next)
-		;
-	*link = waiter.next;
+	LIST_REMOVE(&waiter, link);
 	pthread_cond_destroy(&waiter.cond);
 	return done(arg) ? 0 : -ETIME;
+}
+
+int npu_pool_wait(struct npu_pool *pool, bool (*done)(void *arg), void *arg, u64 until)
+{
+	return npu_pool_wait_on(pool, &pool->waiters, done, arg, until);
 }
 
 static int add_seats(struct npu_pool *pool)
@@ -275,21 +299,29 @@ static int add_seats(struct npu_pool *pool)
 	return 0;
 }
 
-static int start_threads(struct npu_pool *pool)
+int npu_pool_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
 {
 	sigset_t all, old;
-	int ret = 0;
+	int ret;
 
 	/* The program's signals are not ours to take. A fault must still be delivered. */
 	sigfillset(&all);
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
+	ret = -pthread_create(thread, NULL, run, arg);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return ret;
+}
+
+static int start_threads(struct npu_pool *pool)
+{
+	int ret = 0;
+
 	while (!ret && pool->nr_started < pool->sched.threads) {
-		ret = -pthread_create(&pool->threads[pool->nr_started], NULL, thread_main, pool);
+		ret = npu_pool_start_thread(&pool->threads[pool->nr_started], thread_main, pool);
 		pool->nr_started += !ret;
 	}
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return ret;
 }
 
@@ -334,7 +366,7 @@ void npu_pool_destroy(struct npu_pool *pool)
 {
 	npu_pool_lock(pool);
 	pool->stopping = true;
-	atomic_fetch_add_explicit(&pool->news, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&pool->changes, 1, memory_order_relaxed);
 	pthread_cond_broadcast(&pool->wake);
 	pthread_mutex_unlock(&pool->lock);
 	for (u32 i = 0; i < pool->nr_started; i++)

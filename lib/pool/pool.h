@@ -3,7 +3,9 @@
 #ifndef NPU_POOL_H
 #define NPU_POOL_H
 
+#include <pthread.h>
 #include <stddef.h>
+#include <sys/queue.h>
 
 #include "engine/engine.h"
 
@@ -42,6 +44,20 @@ void npu_pool_unlock(struct npu_pool *pool);
  * place is free. Returns 0 or -ETIME.
  */
 int npu_pool_wait(struct npu_pool *pool, bool (*done)(void *arg), void *arg, u64 until);
+
+/* The threads that wait for one object. A zeroed list is empty. */
+LIST_HEAD(npu_pool_waiters, npu_pool_waiter);
+
+/*
+ * As npu_pool_wait(), but @done is tested only when npu_pool_notify() is called for @waiters, with
+ * the lock held. A task then costs the same however many threads wait for other objects.
+ */
+int npu_pool_wait_on(struct npu_pool *pool, struct npu_pool_waiters *waiters,
+		     bool (*done)(void *arg), void *arg, u64 until);
+void npu_pool_notify(struct npu_pool *pool, struct npu_pool_waiters *waiters);
+
+/* Start a thread that takes none of the program's signals. Returns 0 or a negative errno. */
+int npu_pool_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);
 
 /* The scheduler's clock: CLOCK_MONOTONIC, in nanoseconds. */
 u64 npu_pool_now(void);

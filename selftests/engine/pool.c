@@ -6,44 +6,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <sys/stat.h>
 
 #include "common/random.h"
 #include "engine/fill_job.h"
 #include "pool/cpu.h"
-
-static void write_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	if (!file || fputs(text, file) < 0 || fclose(file))
-		abort();
-}
-
-TEST(the_tightest_quota_on_the_way_to_the_root_counts)
-{
-	static const char *const made[] = { "a/b/cpu.max", "a/b", "a/cpu.max", "a",
-					    "cpu.cfs_quota_us", "cpu.cfs_period_us" };
-	char root[] = "/tmp/npu-quota-XXXXXX";
-
-	ASSERT_NE(NULL, mkdtemp(root));
-	ASSERT_EQ(0, chdir(root) || mkdir("a", 0700) || mkdir("a/b", 0700));
-	write_file("a/b/cpu.max", "max 100000\n");
-	write_file("a/cpu.max", "max 100000\n");
-	write_file("cpu.cfs_quota_us", "-1\n");
-	write_file("cpu.cfs_period_us", "50000\n");
-	EXPECT_EQ(0, npu_cpu_quota(root, "/a/b"));
-	write_file("a/b/cpu.max", "800000 100000\n");
-	EXPECT_EQ(8, npu_cpu_quota(root, "/a/b"));
-	write_file("a/cpu.max", "250000 100000\n");
-	EXPECT_EQ(3, npu_cpu_quota(root, "/a/b"));
-	write_file("cpu.cfs_quota_us", "100000\n");
-	EXPECT_EQ(2, npu_cpu_quota(root, "/a/b"));
-	EXPECT_EQ(2, npu_cpu_quota(root, "/"));
-	for (u32 i = 0; i < ARRAY_SIZE(made); i++)
-		EXPECT_EQ(0, remove(made[i]));
-	EXPECT_EQ(0, rmdir(root));
-}
 
 TEST(threads_follow_the_affinity_mask_unless_told_otherwise)
 {

@@ -160,7 +160,7 @@ static int check_pair(struct npu_record *record, const struct npu_operand *out,
 	const struct npu_symbol *a = &cmdbuf->symbols.items[out->symbol];
 	const struct npu_symbol *b = &cmdbuf->symbols.items[other->symbol];
 	bool both_fixed = a->buffer && b->buffer;
-	bool shared = both_fixed ? a->buffer->identity == b->buffer->identity : a == b;
+	bool shared = both_fixed ? npu_buffer_same_memory(a->buffer, b->buffer) : a == b;
 	struct npu_pair pair;
 
 	if (!shared && (both_fixed || a->storage == NPU_STORAGE_VIRTUAL ||

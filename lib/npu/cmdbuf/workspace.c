@@ -9,68 +9,71 @@
 /* A cache line, so that threads writing different tensors never share one. */
 #define PLACE_ALIGN 64
 
+/* Free space between tensors. Two holes are never adjacent. */
 struct hole {
-	u64 begin;
-	u64 end;
+	struct npu_range by_address;
+	/* The range that holds one number, the hole's size. Among equals the lowest comes first. */
+	struct npu_range by_size;
 };
 
 struct arena {
-	/* By address, and never adjacent. */
-	struct hole *holes;
-	size_t count;
+	struct npu_range *by_address;
+	struct npu_range *by_size;
+	/* Each tensor makes a hole at most twice, so the memory of a hole is never reused. */
+	struct hole *next_hole;
 	u64 size;
 };
 
-static void remove_hole(struct arena *arena, struct hole *hole)
+static void add_hole(struct arena *arena, u64 begin, u64 end)
 {
-	arena->count--;
-	memmove(hole, hole + 1, (arena->holes + arena->count - hole) * sizeof(*hole));
+	struct hole *hole;
+
+	if (begin >= end)
+		return;
+	hole = arena->next_hole++;
+	hole->by_address = (struct npu_range){ .begin = begin, .end = end, .id = begin };
+	hole->by_size = (struct npu_range){ .begin = end - begin, .end = end - begin + 1,
+					    .id = begin };
+	npu_range_add(&arena->by_address, &hole->by_address);
+	npu_range_add(&arena->by_size, &hole->by_size);
 }
 
+/* Remove the hole that has the byte at @address, and return its range; NULL if there is none. */
+static const struct npu_range *remove_hole(struct arena *arena, u64 address)
+{
+	struct hole *hole = (struct hole *)npu_range_find(arena->by_address, address, address + 1);
+
+	if (!hole)
+		return NULL;
+	npu_range_remove(&arena->by_address, &hole->by_address);
+	npu_range_remove(&arena->by_size, &hole->by_size);
+	return &hole->by_address;
+}
+
+/* Returns the place of @bytes: in the tightest hole, or else at the end of the arena. */
 static u64 take(struct arena *arena, u64 bytes)
 {
-	u64 best_size = UINT64_MAX, place = arena->size;
-	struct hole *best = NULL;
+	const struct npu_range *fit = npu_range_find(arena->by_size, bytes, UINT64_MAX), *hole;
+	u64 place = arena->size;
 
-	for (size_t i = 0; i < arena->count && best_size != bytes; i++) {
-		u64 size = arena->holes[i].end - arena->holes[i].begin;
-
-		if (size >= bytes && size < best_size) {
-			best = &arena->holes[i];
-			best_size = size;
-		}
+	if (fit) {
+		hole = remove_hole(arena, fit->id);
+		add_hole(arena, hole->begin + bytes, hole->end);
+		return hole->begin;
 	}
-	if (best) {
-		place = best->begin;
-		best->begin += bytes;
-		if (best->begin == best->end)
-			remove_hole(arena, best);
-		return place;
-	}
-	if (arena->count && arena->holes[arena->count - 1].end == arena->size)
-		place = arena->holes[--arena->count].begin;
-	/* Saturating keeps the sum from wrapping; the caller refuses such a size. */
-	arena->size = npu_min(place + bytes, 2 * NPU_LIMIT_EXTENT);
+	hole = place ? remove_hole(arena, place - 1) : NULL;
+	if (hole)
+		place = hole->begin;
+	arena->size = place + bytes;
 	return place;
 }
 
 static void give_back(struct arena *arena, u64 begin, u64 end)
 {
-	struct hole *hole = arena->holes + arena->count;
+	const struct npu_range *before = begin ? remove_hole(arena, begin - 1) : NULL;
+	const struct npu_range *after = remove_hole(arena, end);
 
-	while (hole > arena->holes && hole[-1].begin > begin)
-		hole--;
-	memmove(hole + 1, hole, (arena->holes + arena->count - hole) * sizeof(*hole));
-	*hole = (struct hole){ begin, end };
-	arena->count++;
-	if (hole + 1 < arena->holes + arena->count && hole[1].begin == end) {
-		hole->end = hole[1].end;
-		remove_hole(arena, hole + 1);
-	}
-	if (hole > arena->holes && hole[-1].end == begin) {
-		hole[-1].end = hole->end;
-		remove_hole(arena, hole);
-	}
+	add_hole(arena, before ? before->begin : begin, after ? after->end : end);
 }
 
 /* Is this the command's first use of its symbol? */
@@ -108,18 +111,22 @@ bool npu_workspace_place(struct npu_cmdbuf *cmdbuf)
 	const struct npu_patch *patches = cmdbuf->patches.items;
 	size_t count = cmdbuf->patches.count;
 	struct arena arena = {};
+	struct hole *holes;
 
 	if (!count)
 		return true;
-	arena.holes = reallocarray(NULL, cmdbuf->symbols.count, sizeof(*arena.holes));
-	if (!arena.holes)
+	holes = reallocarray(NULL, 2 * cmdbuf->symbols.count, sizeof(*holes));
+	if (!holes)
 		return false;
-	for (size_t first = 0, end = 0; first < count; first = end) {
+	arena.next_hole = holes;
+	/* The caller refuses a size above the limit. Stopping there keeps the sum from wrapping. */
+	for (size_t first = 0, end = 0; first < count && arena.size <= NPU_LIMIT_EXTENT;
+	     first = end) {
 		while (end < count && patches[end].command == patches[first].command)
 			end++;
 		place_command(cmdbuf, &arena, patches + first, patches + end);
 	}
-	free(arena.holes);
+	free(holes);
 	cmdbuf->needs.items[NPU_WORKSPACE_SLOT] =
 		(struct npu_slot_needs){ .bytes = arena.size, .align = 8, .written = true };
 	return true;

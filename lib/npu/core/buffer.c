@@ -1,4 +1,11 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Creating, sharing and finding buffers.
+ *
+ * A buffer that its owner has released is "retired": it lives on while command buffers and jobs
+ * refer to it. Before an allocation fails for lack of memory, it takes back what the streams only
+ * keep for reuse, and waits for the jobs that hold retired buffers.
+ */
 
 #include <search.h>
 
@@ -29,17 +36,22 @@ static struct npu_buffer *new_buffer(struct npu_device *device, u64 size)
 	return buffer;
 }
 
-void npu_buffer_put(struct npu_buffer *buffer)
+static void free_buffer(struct npu_buffer *buffer)
 {
-	struct npu_device *device = NPU_DEVICE_OF(buffer);
+	struct npu_device *device = buffer->device;
 
-	if (!buffer || !npu_ref_put(&buffer->refs))
-		return;
+	npu_defer_cancel();
 	device->transport->buffer_destroy(buffer);
 	device->memory_charged -= buffer->charged;
 	device->nr_retired -= buffer->retired;
 	free(buffer);
 	npu_device_put(device);
+}
+
+void npu_buffer_put(struct npu_buffer *buffer)
+{
+	if (buffer && npu_ref_put(&buffer->refs))
+		free_buffer(buffer);
 }
 
 void npu_buffer_retire(struct npu_buffer *buffer)
@@ -51,13 +63,13 @@ void npu_buffer_retire(struct npu_buffer *buffer)
 	npu_buffer_put(buffer);
 }
 
-/* Get back the released buffers that only jobs hold. With @unseen, only the driver knows of them. */
-static void reclaim(struct npu_device *device, bool unseen)
+static void reclaim(struct npu_device *device)
 {
 	u64 used;
 
+	device->trim(device);
 	device->transport->memory_used(device, &used);
-	if (device->nr_retired || unseen)
+	if (device->nr_retired)
 		device->drain(device);
 }
 
@@ -67,55 +79,60 @@ static int fail_count(const char *call, const struct npu_device *device)
 			device->info.max_buffers);
 }
 
-static int charge_memory(const char *call, struct npu_device *device, u64 size)
+/* One attempt, which never waits and sets no message. */
+static int try_create(struct npu_device *device, u64 size, u32 flags, struct npu_buffer **out)
 {
-	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
-		return 0;
-	if (size <= device->info.memory_total)
-		reclaim(device, false);
-	if (npu_charge(&device->memory_charged, size, device->info.memory_total))
-		return 0;
-	return npu_fail(-ENOMEM,
-			"%s: out of memory: %llu bytes are wanted, and %llu of %llu are in use",
-			call, size, (u64)device->memory_charged, (u64)device->info.memory_total);
-}
-
-static int create_buffer(const char *call, struct npu_device *device, u64 size, u64 charged,
-			 u32 flags, bool stage_fault, struct npu_buffer **out)
-{
+	u64 charged = flags & NPU_BUFFER_UNCHARGED ? 0 : size;
 	struct npu_buffer *buffer;
-	int ret = charge_memory(call, device, charged);
+	int ret = -ENOMEM;
 
-	if (ret)
+	if (!npu_charge(&device->memory_charged, charged, device->info.memory_total))
 		return ret;
-	ret = -ENOMEM;
 	buffer = new_buffer(device, size);
 	if (buffer) {
 		buffer->charged = charged;
 		buffer->shareable = flags & NPU_BUFFER_SHAREABLE;
-		ret = device->transport->buffer_create(buffer, stage_fault);
+		ret = device->transport->buffer_create(buffer, flags & NPU_BUFFER_STAGE_FAULT);
 	}
-	if (ret == -ENOSPC || (ret == -ENOMEM && buffer && !stage_fault)) {
-		reclaim(device, ret == -ENOMEM && device->transport->driver_holds_buffers);
-		ret = device->transport->buffer_create(buffer, stage_fault);
+	if (ret) {
+		device->memory_charged -= charged;
+		free(buffer);
+		return ret;
 	}
-	if (!ret) {
-		npu_ref_get(&device->refs);
-		*out = buffer;
-		return 0;
-	}
-	device->memory_charged -= charged;
-	free(buffer);
-	if (ret == -ENOMEM)
-		return npu_fail(ret, "%s: out of memory for %llu bytes%s", call, size,
-				stage_fault ? " (a staged fault)" : "");
-	return ret == -ENOSPC ? fail_count(call, device) : npu_device_fail(device, call, ret);
+	npu_ref_get(&device->refs);
+	*out = buffer;
+	return 0;
 }
 
-int npu_buffer_create_internal(const char *call, struct npu_device *device, u64 size, bool charge,
-			       struct npu_buffer **buffer)
+int npu_buffer_alloc(const char *call, struct npu_device *device, u64 size, u32 flags,
+		     struct npu_buffer **out)
 {
-	return create_buffer(call, device, size, charge ? size : 0, 0, false, buffer);
+	u64 total = device->info.memory_total;
+	int ret = try_create(device, size, flags, out);
+
+	if (flags & NPU_BUFFER_OPTIONAL)
+		return ret;
+	if (ret == -ENOMEM && (flags & NPU_BUFFER_STAGE_FAULT))
+		return npu_fail(ret, "%s: out of memory for %llu bytes (a staged fault)", call,
+				size);
+	if (ret == -ENOSPC || (ret == -ENOMEM && size <= total)) {
+		reclaim(device);
+		ret = try_create(device, size, flags, out);
+	}
+	if (ret == -ENOMEM && device->transport->driver_holds_buffers &&
+	    size <= total - device->memory_charged) {
+		device->drain(device);
+		ret = try_create(device, size, flags, out);
+	}
+	if (ret == -ENOMEM && size > total - device->memory_charged)
+		return npu_fail(ret,
+				"%s: out of memory: %llu bytes are wanted, and %llu of %llu are in use",
+				call, size, (u64)device->memory_charged, total);
+	if (ret == -ENOMEM)
+		return npu_fail(ret, "%s: out of memory for %llu bytes", call, size);
+	if (ret == -ENOSPC)
+		return fail_count(call, device);
+	return ret ? npu_device_fail(device, call, ret) : 0;
 }
 
 /* Give a new buffer to the caller. */
@@ -142,6 +159,7 @@ int npu_buffer_create(struct npu_device *device, uint64_t size, uint32_t flags,
 	struct npu_buffer *buffer = NULL;
 	int ret;
 
+	npu_defer_cancel();
 	if (!out)
 		return npu_fail_null(call, "buffer");
 	*out = NULL;
@@ -150,7 +168,9 @@ int npu_buffer_create(struct npu_device *device, uint64_t size, uint32_t flags,
 		return ret;
 	if (flags & ~NPU_BUFFER_SHAREABLE)
 		return npu_fail_flags(call, flags);
-	ret = create_buffer(call, device, size, size, flags, npu_fault_next_buffer(), &buffer);
+	if (npu_fault_next_buffer())
+		flags |= NPU_BUFFER_STAGE_FAULT;
+	ret = npu_buffer_alloc(call, device, size, flags, &buffer);
 	return buffer ? publish(call, buffer, out) : ret;
 }
 
@@ -160,6 +180,7 @@ int npu_buffer_import(struct npu_device *device, int fd, struct npu_buffer **out
 	struct npu_buffer *buffer;
 	int ret;
 
+	npu_defer_cancel();
 	if (!out)
 		return npu_fail_null(call, "buffer");
 	*out = NULL;
@@ -186,6 +207,7 @@ int npu_buffer_export(struct npu_buffer *buffer, int *fd)
 	static const char call[] = "buffer_export";
 	int ret = npu_device_check(call, "buffer", NPU_DEVICE_OF(buffer));
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	if (!fd)
@@ -209,7 +231,7 @@ void npu_buffer_release(struct npu_buffer *buffer)
 
 void *npu_buffer_data(const struct npu_buffer *buffer)
 {
-	return buffer ? buffer->data : NULL;
+	return buffer && !npu_device_inherited(buffer->device) ? buffer->data : NULL;
 }
 
 uint64_t npu_buffer_size(const struct npu_buffer *buffer)

@@ -3,24 +3,12 @@
 
 #include "config.h"
 #include "device.h"
+#include "fork.h"
 #include "user_struct.h"
-
-/* Written only in a new child, which has one thread. */
-static u32 fork_count;
-
-static void count_fork(void)
-{
-	fork_count++;
-}
-
-static __attribute__((constructor)) void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
-}
 
 bool npu_device_inherited(const struct npu_device *device)
 {
-	return device->fork_count != fork_count;
+	return device->fork_count != npu_fork_count();
 }
 
 int npu_device_check_handle(const char *call, const char *name, const struct npu_device *device)
@@ -56,11 +44,11 @@ struct npu_device *npu_device_alloc(void)
 	if (!device)
 		return NULL;
 	device->refs = 1;
-	device->fork_count = fork_count;
+	device->fork_count = npu_fork_count();
 	pthread_mutex_init(&device->reset_lock, NULL);
 	pthread_mutex_init(&device->pending_lock, NULL);
 	pthread_mutex_init(&device->lock, NULL);
-	TAILQ_INIT(&device->pending);
+	TAILQ_INIT(&device->pending_streams);
 	TAILQ_INIT(&device->streams);
 	return device;
 }
@@ -75,12 +63,17 @@ void npu_device_free(struct npu_device *device)
 	free(device);
 }
 
-void npu_device_put(struct npu_device *device)
+static void close_and_free(struct npu_device *device)
 {
-	if (!npu_ref_put(&device->refs))
-		return;
+	npu_defer_cancel();
 	device->close(device);
 	npu_device_free(device);
+}
+
+void npu_device_put(struct npu_device *device)
+{
+	if (npu_ref_put(&device->refs))
+		close_and_free(device);
 }
 
 void npu_device_release(struct npu_device *device)
@@ -96,6 +89,7 @@ int npu_device_get_info(struct npu_device *device, struct npu_device_info *info)
 	int ret = npu_device_check(call, "device", device);
 	u64 used;
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	ret = device->transport->memory_used(device, &used);

@@ -3,7 +3,7 @@
  * A handle of a device. transport/open.c opens it, and every other object holds a reference to it.
  *
  * The order of the locks: a stream's submit_lock, then the device's reset_lock, pending_lock and
- * lock. A transport is never called under the last.
+ * lock. A transport is never called with the device's lock held.
  */
 #ifndef NPU_LIB_DEVICE_H
 #define NPU_LIB_DEVICE_H
@@ -14,19 +14,23 @@
 #include "array.h"
 #include "cancel.h"
 #include "counter.h"
+#include "range.h"
 #include "transport.h"
 
 struct npu_device {
 	const struct npu_transport *transport;
 	void *priv;
 	/*
-	 * Work that the higher layers do for the lower ones. drain() waits for all the jobs that were
-	 * submitted so far, whatever their results. close() runs when the last reference is released.
+	 * Work that the higher layers do for the lower ones. drain() waits for all the jobs that
+	 * were submitted so far, whatever their results. trim() makes the streams release the
+	 * memory that they only keep for reuse. close() runs when the last reference is released.
 	 */
 	void (*drain)(struct npu_device *device);
+	void (*trim)(struct npu_device *device);
 	void (*close)(struct npu_device *device);
 	/* The caller's, and one for each other object. */
 	atomic_uint refs;
+	/* npu_fork_count() of the process that opened it. */
 	u32 fork_count;
 	atomic_bool lost;
 	/* Constant once open; the strings and memory_used are filled in on request. */
@@ -44,11 +48,14 @@ struct npu_device {
 	/* Keeps streams from being reset between a look at one and a job that relies on it. */
 	pthread_mutex_t reset_lock;
 
+	/* Guards this group, and each stream's pending results. See stream/pending.c. */
 	pthread_mutex_t pending_lock;
 
-	TAILQ_HEAD(npu_pending_list, npu_pending) pending;
+	TAILQ_HEAD(, npu_stream) pending_streams;
+	u32 nr_pending_streams;
+	/* The pending downloads, by the memory that they go to. */
+	struct npu_range *downloads;
 	atomic_uint nr_pending;
-	u64 poll_round;
 
 	/* Guards all below, and the progress of the streams. */
 	pthread_mutex_t lock;
@@ -84,7 +91,7 @@ int npu_device_check(const char *call, const char *name, struct npu_device *devi
 /* The device of any other handle, which may be NULL. */
 #define NPU_DEVICE_OF(handle) ((handle) ? (handle)->device : NULL)
 
-/* Give @error, a transport's, with a message. */
+/* Set the message for a transport's @error, and return it. ENODEV marks the device as lost. */
 int npu_device_fail(struct npu_device *device, const char *call, int error);
 
 void npu_device_put(struct npu_device *device);

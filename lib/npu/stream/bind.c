@@ -123,7 +123,7 @@ static int bind_rest(const char *call, const struct npu_cmdbuf *cmdbuf,
 
 static bool same_memory(const struct npu_slot_binding *a, const struct npu_slot_binding *b)
 {
-	return a->buffer && b->buffer && a->buffer->identity == b->buffer->identity;
+	return a->buffer && b->buffer && npu_buffer_same_memory(a->buffer, b->buffer);
 }
 
 struct slot_text {

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Events. Recording one makes a mark: a point in the stream and, for a timed event, the result of a
+ * timestamp job. A stream waits for an event with an empty job that the device holds until then.
+ */
 
 #include "pending.h"
 #include "staging.h"
@@ -145,6 +149,7 @@ int npu_event_record(struct npu_event *event, struct npu_stream *stream)
 	int ret = check_pair(call, event, stream);
 	struct mark *mark, *old;
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	mark = malloc(sizeof(*mark));
@@ -176,6 +181,7 @@ int npu_event_wait(struct npu_event *event, int64_t timeout_ns)
 	int ret = npu_device_check_handle(call, "event", NPU_DEVICE_OF(event));
 	struct mark *mark;
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	mark = get_mark(event);
@@ -186,6 +192,23 @@ int npu_event_wait(struct npu_event *event, int64_t timeout_ns)
 	return ret;
 }
 
+/* Submit a job that waits for @point, whose stream is pinned. */
+static int push_wait(const char *call, struct npu_stream *stream, const struct npu_point *point)
+{
+	struct npu_request request = { .after = point->stream, .after_seq = point->seq };
+	struct npu_pending *pending = malloc(sizeof(*pending));
+	int ret;
+
+	if (!pending)
+		return npu_fail_memory(call);
+	ret = npu_stream_push(call, stream, &request, NPU_JOB_EVENT_WAIT, false);
+	if (ret)
+		free(pending);
+	else
+		npu_pending_add_wait(stream, pending, point);
+	return ret;
+}
+
 /* With the submit_lock and the reset_lock held, and room for a job. */
 static int hold(const char *call, struct npu_stream *stream, const struct npu_point *point)
 {
@@ -193,12 +216,12 @@ static int hold(const char *call, struct npu_stream *stream, const struct npu_po
 	int ret;
 
 	if (npu_stream_pin(point->stream, point->seq)) {
-		request.after = point->stream;
-		request.after_seq = point->seq;
-		ret = npu_stream_push(call, stream, &request, NPU_JOB_EVENT_WAIT, false);
+		ret = push_wait(call, stream, point);
 		npu_stream_unpin(point->stream);
 		return ret;
 	}
+	/* The point has been reached, so its results can be delivered before any later ones. */
+	npu_pending_settle(point->stream);
 	if (!npu_point_failed(point))
 		return npu_device_check(call, "stream", stream->device);
 	/* The device may have forgotten that failure, through a reset or with the queue. */
@@ -212,10 +235,11 @@ int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event)
 	int ret = check_pair(call, event, stream);
 	struct mark *mark = ret ? NULL : get_mark(event);
 
+	npu_defer_cancel();
 	if (!mark)
 		return ret;
 	npu_stream_begin_submit(stream);
-	/* A stream's own order, and its poison, already say all. */
+	/* An event of this stream since its last reset needs no job: order and poison do it. */
 	if (mark->point.epoch != stream->epoch) {
 		ret = npu_stream_make_room(call, stream, 1);
 		pthread_mutex_lock(&stream->device->reset_lock);
@@ -233,6 +257,7 @@ static int read_time(const char *call, const char *name, struct npu_event *event
 	int ret = npu_device_check_handle(call, name, NPU_DEVICE_OF(event));
 	struct mark *mark;
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	if (!event->timed)

@@ -5,8 +5,6 @@
 
 #include "progress.h"
 
-struct npu_pending;
-
 /*
  * Called once the job has ended, under the device's pending_lock. It owns the target, and may read
  * the data until it returns.
@@ -15,16 +13,19 @@ typedef void npu_pending_finish(const struct npu_pending *pending, bool succeede
 
 /* Staged bytes that a job is writing, and what is to be done with them. */
 struct npu_pending {
+	/* For a download, the program's memory that it goes to. Otherwise empty. */
+	struct npu_range destination;
 	npu_pending_finish *finish;
 	void *target;
-	u64 size;
-	/* @target is @size bytes of the caller's memory. */
-	bool is_download;
 
+	/* The rest is set when it is added. */
 	const void *data;
 	struct npu_buffer *buffer;
+	/* The end of the job. */
 	struct npu_point point;
-	bool ended;
+	/* An entry without finish() stands for a job that waits for this point. */
+	struct npu_point awaited;
+	struct npu_pending *outer;
 
 	TAILQ_ENTRY(npu_pending) link;
 };
@@ -33,13 +34,17 @@ struct npu_pending {
 void npu_pending_add(struct npu_stream *stream, struct npu_pending *pending,
 		     const struct npu_slot_binding *staged);
 
-/* Finish all those whose jobs have ended, on any stream. */
-void npu_pending_settle(struct npu_device *device);
+/* Take over @pending, from malloc(), for the job just submitted, which waits for @awaited. */
+void npu_pending_add_wait(struct npu_stream *stream, struct npu_pending *pending,
+			  const struct npu_point *awaited);
 
-/* The same for one kind. At exit, the memory that a download goes to may be gone. */
+/* Deliver the results of @stream's jobs that have ended, and of all that those have waited for. */
+void npu_pending_settle(struct npu_stream *stream);
+
+/* Deliver one kind of result, of all streams. At exit, the memory of a download may be gone. */
 void npu_pending_settle_only(struct npu_device *device, npu_pending_finish *only);
 
-/* Wait for the downloads into a range of host memory, and deliver them. */
-void npu_pending_flush(struct npu_device *device, const void *host, u64 size);
+/* Wait for the downloads into a range of the program's memory, and deliver them. */
+void npu_pending_flush(struct npu_device *device, const void *memory, u64 size);
 
 #endif

@@ -101,11 +101,16 @@ int npu_stream_reach(struct npu_stream *stream, u64 seq, u64 until)
 	return device->lost ? -ENODEV : ret;
 }
 
+void npu_point_copy(struct npu_point *point, const struct npu_point *original)
+{
+	*point = *original;
+	npu_ref_get(&point->stream->refs);
+	npu_ref_get(&point->epoch->refs);
+}
+
 void npu_point_get_locked(struct npu_point *point, struct npu_stream *stream)
 {
-	*point = (struct npu_point){ stream, stream->epoch, stream->submitted };
-	npu_ref_get(&stream->refs);
-	npu_ref_get(&point->epoch->refs);
+	npu_point_copy(point, &(struct npu_point){ stream, stream->epoch, stream->submitted });
 }
 
 void npu_point_get(struct npu_point *point, struct npu_stream *stream)

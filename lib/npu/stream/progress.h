@@ -15,6 +15,7 @@ struct npu_point {
 /* The present end of @stream, with and without the device's lock held. */
 void npu_point_get_locked(struct npu_point *point, struct npu_stream *stream);
 void npu_point_get(struct npu_point *point, struct npu_stream *stream);
+void npu_point_copy(struct npu_point *point, const struct npu_point *original);
 void npu_point_put(struct npu_point *point);
 
 /* Is a failure known at or before the point? */

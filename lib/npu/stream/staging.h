@@ -12,6 +12,11 @@
 int npu_staging_take(const char *call, struct npu_stream *stream, struct npu_staging *staging,
 		     u64 size, struct npu_slot_binding *binding);
 
-void npu_staging_free(struct npu_staging *staging);
+/* The same for a transfer, which can do without. Only -ENODEV comes with a message. */
+int npu_staging_try(const char *call, struct npu_stream *stream, u64 size,
+		    struct npu_slot_binding *binding);
+
+/* Release the memory that the stream keeps for its next jobs. All three need the submit_lock. */
+void npu_stream_trim(struct npu_stream *stream, bool workspace_too);
 
 #endif

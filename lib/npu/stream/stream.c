@@ -29,6 +29,7 @@ int npu_stream_create(struct npu_device *device, uint32_t priority, struct npu_s
 	struct npu_stream *stream;
 	int ret;
 
+	npu_defer_cancel();
 	if (!out)
 		return npu_fail_null(call, "stream");
 	*out = NULL;
@@ -41,6 +42,7 @@ int npu_stream_create(struct npu_device *device, uint32_t priority, struct npu_s
 	if (!stream)
 		return npu_fail_memory(call);
 	*stream = (struct npu_stream){ .device = device, .refs = 1, .eventfd = -1, .pins = 1 };
+	TAILQ_INIT(&stream->pending);
 	pthread_mutex_init(&stream->submit_lock, NULL);
 	npu_ref_get(&device->refs);
 	ret = create_queue(call, stream, priority);
@@ -63,6 +65,7 @@ int npu_stream_abort(struct npu_stream *stream)
 {
 	int ret = npu_device_check("stream_abort", "stream", NPU_DEVICE_OF(stream));
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	ret = stream->device->transport->queue_abort(stream);
@@ -76,7 +79,7 @@ static int reset(struct npu_stream *stream)
 	struct npu_epoch *epoch;
 	int ret = npu_stream_reach(stream, stream->submitted, NPU_SCHED_NEVER);
 
-	npu_pending_settle(device);
+	npu_pending_settle(stream);
 	if (ret)
 		return ret;
 	epoch = npu_epoch_create(stream->submitted);
@@ -101,6 +104,7 @@ int npu_stream_reset(struct npu_stream *stream)
 {
 	int ret = npu_device_check_handle("stream_reset", "stream", NPU_DEVICE_OF(stream));
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&stream->submit_lock);
@@ -113,19 +117,21 @@ void npu_stream_release(struct npu_stream *stream)
 {
 	struct npu_device *device = NPU_DEVICE_OF(stream);
 
+	npu_defer_cancel();
 	if (!stream || npu_device_inherited(device))
 		return;
 	/* From here on every point is known to be reached, so nobody pins the queue again. */
 	npu_stream_reach(stream, stream->submitted, NPU_SCHED_NEVER);
-	npu_pending_settle(device);
+	npu_pending_settle(stream);
 	pthread_mutex_lock(&device->lock);
 	TAILQ_REMOVE(&device->streams, stream, link);
 	device->nr_streams--;
 	pthread_mutex_unlock(&device->lock);
 
-	npu_staging_free(&stream->staging);
-	npu_staging_free(&stream->trace_staging);
-	npu_buffer_put(stream->workspace);
+	/* npu_device_trim() may still have found the stream. */
+	pthread_mutex_lock(&stream->submit_lock);
+	npu_stream_trim(stream, true);
+	pthread_mutex_unlock(&stream->submit_lock);
 	npu_cmdbuf_put(stream->clock);
 	free(stream->requests.items);
 	free(stream->bindings.items);

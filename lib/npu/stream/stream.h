@@ -90,8 +90,11 @@ struct npu_stream {
 	atomic_ullong reported;
 	/* The number of a job that was tagged to lose the device, or 0. */
 	atomic_ullong losing_job;
-	/* Under the device's pending_lock. */
-	u64 poll_round;
+
+	/* Under the device's pending_lock: the results to deliver, oldest first. */
+	TAILQ_HEAD(, npu_pending) pending;
+
+	TAILQ_ENTRY(npu_stream) pending_link;
 };
 
 #endif

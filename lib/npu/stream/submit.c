@@ -7,6 +7,7 @@
 #include "bind.h"
 #include "npu/core/fault.h"
 #include "pending.h"
+#include "staging.h"
 #include "submit.h"
 #include "trace_job.h"
 
@@ -18,7 +19,10 @@ void npu_stream_begin_submit(struct npu_stream *stream)
 
 void npu_stream_end_submit(struct npu_stream *stream)
 {
-	/* A job can end, and a poller swallow its signal, before the job is on our books. */
+	/*
+	 * A job can end before @submitted counts it. A poller that cleared the descriptor in
+	 * between has missed that job, so signal again.
+	 */
 	if (stream->nr_clears != stream->clears_at_begin)
 		eventfd_write(stream->eventfd, 1);
 	pthread_mutex_unlock(&stream->submit_lock);
@@ -34,7 +38,7 @@ int npu_stream_make_room(const char *call, struct npu_stream *stream, u32 count)
 	if (last <= stream->finished + device->info.max_jobs)
 		return 0;
 	ret = npu_stream_reach(stream, last - device->info.max_jobs, NPU_SCHED_NEVER);
-	npu_pending_settle(device);
+	npu_pending_settle(stream);
 	return ret ? npu_device_fail(device, call, ret) : 0;
 }
 
@@ -132,19 +136,23 @@ static int add_request(const char *call, struct npu_stream *stream, const struct
 	return ret;
 }
 
-/* Jobs in flight keep a workspace that is replaced. */
+/* Make the stream's workspace hold @size bytes. Jobs in flight keep the one that is replaced. */
 static int grow_workspace(const char *call, struct npu_stream *stream, u64 size)
 {
-	u64 old = npu_buffer_size(stream->workspace);
+	struct npu_device *device = stream->device;
+	u64 old = npu_buffer_size(stream->workspace), ample = old + old / 4;
 
 	if (size <= old)
 		return 0;
 	npu_buffer_retire(stream->workspace);
 	stream->workspace = NULL;
-	/* A shape that grows a little each time must not cost an allocation each time. */
-	if (!stream->device->memory_limit)
-		size = npu_max(size, old + old / 4);
-	return npu_buffer_create_internal(call, stream->device, size, true, &stream->workspace);
+	/* A shape that grows a little each time should not cost an allocation each time. */
+	if (!npu_buffer_alloc(call, device, device->memory_limit ? size : npu_max(size, ample),
+			      NPU_BUFFER_OPTIONAL, &stream->workspace))
+		return 0;
+	/* The allocation trims the other streams, but not this one, whose lock is held. */
+	npu_stream_trim(stream, false);
+	return npu_buffer_alloc(call, device, size, 0, &stream->workspace);
 }
 
 /* Point the requests at their bindings, which no longer move, and lend them a workspace. */
@@ -191,7 +199,7 @@ static int send_requests(const char *call, struct npu_stream *stream)
 }
 
 /* Say in front of the message which of several jobs it is about. */
-static void blame(const char *call, u32 index)
+static void name_job_in_message(const char *call, u32 index)
 {
 	char cause[512];
 
@@ -205,6 +213,7 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 	int ret = npu_device_check(call, "stream", NPU_DEVICE_OF(stream));
 	u64 before;
 
+	npu_defer_cancel();
 	if (submitted)
 		*submitted = 0;
 	if (ret || !count)
@@ -221,7 +230,7 @@ static int submit(const char *call, struct npu_stream *stream, const struct npu_
 		ret = add_request(call, stream,
 				  (const void *)((const u8 *)jobs + (size_t)i * stride), stride);
 		if (ret && count > 1)
-			blame(call, i);
+			name_job_in_message(call, i);
 	}
 	if (!ret)
 		ret = complete_requests(call, stream);

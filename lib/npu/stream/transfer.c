@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Stream-ordered copies between host memory and buffers, piece by piece through staging. */
+/*
+ * Uploads and downloads: copies between the program's memory and a buffer, in stream order.
+ *
+ * A transfer is cut into pieces, each of which is a copy job between the buffer and staging memory.
+ * All its pieces count as one job of the caller's.
+ */
 
 #include "bind.h"
 #include "pending.h"
@@ -11,27 +16,28 @@ struct transfer {
 	enum npu_job_kind kind;
 	struct npu_buffer *buffer;
 	u64 offset;
-	u8 *host;
+	u8 *memory;
 	u64 size;
 };
 
 static int submit_copy(struct npu_stream *stream, const struct transfer *transfer, u64 done,
 		       u64 size, const struct npu_slot_binding *staged)
 {
-	struct npu_tensor near = { .size = sizeof(near), .dtype = NPU_U8, .rank = 1,
-				   .dims = { size }, .buffer = staged->buffer,
-				   .offset = staged->offset };
+	struct npu_tensor in_staging = { .size = sizeof(in_staging), .dtype = NPU_U8, .rank = 1,
+					 .dims = { size }, .buffer = staged->buffer,
+					 .offset = staged->offset };
 	struct npu_slot_binding bindings[NPU_FIRST_SLOT + 2];
 	struct npu_job job = { .size = sizeof(job) };
 	bool up = transfer->kind == NPU_JOB_UPLOAD;
-	struct npu_tensor far = near;
+	struct npu_tensor in_buffer = in_staging;
 	int ret;
 
-	far.buffer = transfer->buffer;
-	far.offset = transfer->offset + done;
+	in_buffer.buffer = transfer->buffer;
+	in_buffer.offset = transfer->offset + done;
 	ret = npu_cmdbuf_create(stream->device, 0, &job.cmdbuf);
 	if (!ret)
-		ret = npu_cmdbuf_copy(job.cmdbuf, up ? &near : &far, up ? &far : &near);
+		ret = npu_cmdbuf_copy(job.cmdbuf, up ? &in_staging : &in_buffer,
+				      up ? &in_buffer : &in_staging);
 	if (!ret)
 		ret = npu_cmdbuf_finalize(job.cmdbuf);
 	if (!ret)
@@ -45,30 +51,62 @@ static int submit_copy(struct npu_stream *stream, const struct transfer *transfe
 	return ret;
 }
 
+/*
+ * Move a piece for which the device has no staging memory. An empty job takes the piece's place in
+ * the stream. Once that has succeeded, this thread copies through the buffer's mapping, while the
+ * submit_lock keeps later jobs out. If the job fails, the next wait reports it, as for any piece.
+ */
+static int move_directly(struct npu_stream *stream, const struct transfer *transfer, u64 done,
+			 u64 size)
+{
+	u8 *mapped = (u8 *)transfer->buffer->data + transfer->offset + done;
+	struct npu_request empty = {};
+	struct npu_point end;
+	bool succeeded;
+	int ret = npu_stream_push(transfer->call, stream, &empty, transfer->kind, done);
+
+	if (ret)
+		return ret;
+	npu_point_get(&end, stream);
+	succeeded = !npu_stream_reach(stream, end.seq, NPU_SCHED_NEVER) && !npu_point_failed(&end);
+	npu_point_put(&end);
+	npu_pending_settle(stream);
+	if (succeeded && transfer->kind == NPU_JOB_UPLOAD)
+		memmove(mapped, transfer->memory + done, size);
+	else if (succeeded)
+		memmove(transfer->memory + done, mapped, size);
+	return 0;
+}
+
 static void deliver(const struct npu_pending *pending, bool succeeded)
 {
 	if (succeeded)
-		memcpy(pending->target, pending->data, pending->size);
+		memcpy(pending->target, pending->data,
+		       pending->destination.end - pending->destination.begin);
 }
 
 static int move_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done,
 		      u64 size)
 {
+	u8 *memory = transfer->memory + done;
 	struct npu_slot_binding staged;
 	struct npu_pending *pending;
-	int ret = npu_staging_take(transfer->call, stream, &stream->staging, size, &staged);
+	int ret = npu_staging_try(transfer->call, stream, size, &staged);
 
 	if (ret)
-		return ret;
+		return ret == -ENODEV ? ret : move_directly(stream, transfer, done, size);
 	if (transfer->kind == NPU_JOB_UPLOAD) {
-		memcpy((u8 *)staged.buffer->data + staged.offset, transfer->host + done, size);
+		memcpy((u8 *)staged.buffer->data + staged.offset, memory, size);
 		return submit_copy(stream, transfer, done, size, &staged);
 	}
 	pending = malloc(sizeof(*pending));
 	if (!pending)
 		return npu_fail_memory(transfer->call);
-	*pending = (struct npu_pending){ .finish = deliver, .target = transfer->host + done,
-					 .size = size, .is_download = true };
+	*pending = (struct npu_pending){
+		.destination = { .begin = (uintptr_t)memory, .end = (uintptr_t)memory + size },
+		.finish = deliver,
+		.target = memory,
+	};
 	ret = submit_copy(stream, transfer, done, size, &staged);
 	if (ret)
 		free(pending);
@@ -84,15 +122,16 @@ static int move(struct npu_stream *stream, const struct transfer *transfer)
 	struct npu_request nothing = {};
 	int ret = npu_device_check(call, "stream", NPU_DEVICE_OF(stream));
 
+	npu_defer_cancel();
 	if (!ret)
 		ret = npu_buffer_check(call, up ? "dst" : "src", transfer->buffer, stream->device,
 				       transfer->offset, transfer->size, up);
 	if (ret)
 		return ret;
-	if (!transfer->host && transfer->size)
+	if (!transfer->memory && transfer->size)
 		return npu_fail_null(call, up ? "src" : "dst");
 	if (up && transfer->size)
-		npu_pending_flush(stream->device, transfer->host, transfer->size);
+		npu_pending_flush(stream->device, transfer->memory, transfer->size);
 
 	npu_stream_begin_submit(stream);
 	if (!transfer->size)

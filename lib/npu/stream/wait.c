@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "pending.h"
+#include "staging.h"
 #include "wait.h"
 
 static u64 now_ns(void)
@@ -54,7 +55,7 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 	if (timeout_ns > 0)
 		until = now_ns() + timeout_ns;
 	ret = npu_stream_reach(stream, point->seq, until);
-	npu_pending_settle(stream->device);
+	npu_pending_settle(stream);
 	if (ret == -ETIME)
 		return npu_fail(ret, "%s: stream %u has not finished within %lld ns", call,
 				stream->number, timeout_ns);
@@ -80,6 +81,7 @@ static int wait_for_end(const char *call, struct npu_stream *stream, s64 timeout
 	int ret = npu_device_check_handle(call, "stream", NPU_DEVICE_OF(stream));
 	struct npu_point point;
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	/* Before the state is read, so that a job that ends later signals again. */
@@ -123,6 +125,7 @@ int npu_stream_get_fd(struct npu_stream *stream, int *fd)
 	static const char call[] = "stream_get_fd";
 	int ret = npu_device_check_handle(call, "stream", NPU_DEVICE_OF(stream));
 
+	npu_defer_cancel();
 	if (ret)
 		return ret;
 	if (!fd)
@@ -138,13 +141,12 @@ int npu_stream_get_fd(struct npu_stream *stream, int *fd)
 	return 0;
 }
 
-/* Wait for the present end of every stream. With @call, report the first failure. */
-static int wait_for_streams(struct npu_device *device, const char *call)
+/* The present end of every stream, in an array that ends with an empty point; or NULL. */
+static struct npu_point *get_ends(struct npu_device *device)
 {
 	struct npu_stream *stream;
 	struct npu_point *points;
 	u32 count = 0;
-	int ret = 0;
 
 	pthread_mutex_lock(&device->lock);
 	points = calloc(device->nr_streams + 1, sizeof(*points));
@@ -152,19 +154,46 @@ static int wait_for_streams(struct npu_device *device, const char *call)
 	     stream = TAILQ_NEXT(stream, link))
 		npu_point_get_locked(&points[count++], stream);
 	pthread_mutex_unlock(&device->lock);
+	return points;
+}
+
+/* Wait for the present end of every stream. With @call, report the first failure. */
+static int wait_for_streams(struct npu_device *device, const char *call)
+{
+	struct npu_point *points = get_ends(device);
+	int ret = 0;
+
+	npu_defer_cancel();
 	if (!points)
 		return call ? npu_fail_memory(call) : -ENOMEM;
-
-	for (u32 i = 0; i < count; i++) {
-		if (call && !ret)
-			ret = npu_point_wait(call, &points[i], NPU_FOREVER);
-		else
-			npu_stream_reach(points[i].stream, points[i].seq, NPU_SCHED_NEVER);
-		npu_point_put(&points[i]);
+	for (struct npu_point *point = points; point->stream; point++) {
+		if (call && !ret) {
+			ret = npu_point_wait(call, point, NPU_FOREVER);
+		} else {
+			npu_stream_reach(point->stream, point->seq, NPU_SCHED_NEVER);
+			npu_pending_settle(point->stream);
+		}
+		npu_point_put(point);
 	}
-	npu_pending_settle(device);
 	free(points);
 	return ret;
+}
+
+void npu_device_trim(struct npu_device *device)
+{
+	struct npu_point *points = get_ends(device);
+
+	for (struct npu_point *point = points; point && point->stream; point++) {
+		struct npu_stream *stream = point->stream;
+
+		/* A stream that is being submitted to, perhaps by this thread, needs its memory. */
+		if (!pthread_mutex_trylock(&stream->submit_lock)) {
+			npu_stream_trim(stream, !npu_stream_reach(stream, stream->submitted, 0));
+			pthread_mutex_unlock(&stream->submit_lock);
+		}
+		npu_point_put(point);
+	}
+	free(points);
 }
 
 void npu_device_drain(struct npu_device *device)

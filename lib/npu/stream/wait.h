@@ -11,4 +11,7 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 /* Wait for all that was submitted so far, whatever its result. */
 void npu_device_drain(struct npu_device *device);
 
+/* Release the staging memory of all streams, and the workspaces of the idle ones. */
+void npu_device_trim(struct npu_device *device);
+
 #endif

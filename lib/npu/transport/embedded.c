@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: MIT
-/* The embedded device: the engine on this process's own threads, behaving as a node does. */
+/*
+ * The embedded device: the engine on this process's own threads, behaving as a node does.
+ *
+ * Each stream is a queue of the scheduler, which a pool of threads drives. A job holds references
+ * to its command buffer and its buffers. When it ends, the pool calls job_ended() under its lock,
+ * which records the result, unblocks the jobs that waited for it, and wakes the callers that wait.
+ * Releasing the references may unmap memory, which is too slow for that lock, so the job is put on
+ * a list and the next caller frees it.
+ */
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
-#include "backing.h"
 #include "embedded.h"
+#include "embedded_memory.h"
 #include "npu/stream/stream.h"
 #include "pool/pool.h"
 
 struct job {
 	struct npu_sched_job sched;
-	struct queue *queue;
+	struct embedded_queue *queue;
 	u64 seq;
 	struct npu_cmdbuf *cmdbuf;
 	/* The jobs that are held for this one, and its own place in such a list. */
@@ -20,7 +26,7 @@ struct job {
 
 	LIST_ENTRY(job) follow;
 	bool follows;
-	/* Before it is submitted, and after it has ended. */
+	/* Links the jobs of one submit, and later the jobs that have ended. */
 	struct job *next;
 	/* The bindings that the command buffer does not hold. The slots' addresses follow. */
 	u32 nr_held;
@@ -28,10 +34,11 @@ struct job {
 };
 
 /* Under the pool's lock, but for the scratch, which is the submitter's to allocate. */
-struct queue {
+struct embedded_queue {
 	struct npu_sched_queue sched;
 	struct npu_stream *stream;
 	struct npu_queue_state state;
+	struct npu_pool_waiters waiters;
 	void *scratch;
 
 	LIST_ENTRY(queue) link;
@@ -39,6 +46,7 @@ struct queue {
 
 struct embedded {
 	struct npu_pool *pool;
+	struct npu_embedded_memory memory;
 	atomic_ullong nr_buffers;
 	atomic_ullong nr_queues;
 	atomic_ullong nr_cmdbufs;
@@ -46,7 +54,7 @@ struct embedded {
 
 	/* Under the pool's lock. */
 	LIST_HEAD(, queue) queues;
-	/* Freeing may unmap memory, which is too slow for that lock, so a caller does it later. */
+	/* The jobs that have ended and are still to be freed. */
 	struct job *ended;
 };
 
@@ -72,18 +80,20 @@ static void unlock_and_reap(struct embedded *embedded)
 
 static void reap(struct embedded *embedded)
 {
+	npu_defer_cancel();
 	npu_pool_lock(embedded->pool);
 	unlock_and_reap(embedded);
 }
 
-static void lose(struct npu_device *device, struct npu_sched *sched)
+static void mark_lost(struct npu_device *device, struct npu_sched *sched)
 {
 	struct embedded *embedded = device->priv;
+	struct embedded_queue *queue;
 	u64 now = npu_pool_now();
 
 	device->lost = true;
-	for (struct queue *q = LIST_FIRST(&embedded->queues); q; q = LIST_NEXT(q, link))
-		npu_sched_abort(sched, &q->sched, -ENODEV, now);
+	for (queue = LIST_FIRST(&embedded->queues); queue; queue = LIST_NEXT(queue, link))
+		npu_sched_abort(sched, &queue->sched, -ENODEV, now);
 }
 
 static void unfollow(struct job *job)
@@ -108,13 +118,14 @@ static void job_ended(void *context, struct npu_sched *sched, struct npu_sched_j
 		state->error_command = ended->command;
 	}
 	if (ended->result == -ENODEV && !device->lost)
-		lose(device, sched);
+		mark_lost(device, sched);
 	unfollow(job);
 	while ((follower = LIST_FIRST(&job->followers))) {
 		unfollow(follower);
 		npu_sched_unblock(sched, &follower->sched, ended->result ? -ECANCELED : 0,
 				  npu_pool_now());
 	}
+	npu_pool_notify(embedded->pool, &job->queue->waiters);
 	if (eventfd >= 0)
 		eventfd_write(eventfd, 1);
 	job->next = embedded->ended;
@@ -136,6 +147,7 @@ static int embedded_open(struct npu_device *device, u32 threads)
 		free(embedded);
 		return npu_fail(ret, "device_open: %s", why);
 	}
+	npu_embedded_memory_init(&embedded->memory);
 	sched = npu_pool_lock(embedded->pool);
 	device->priv = embedded;
 	device->submit = "direct";
@@ -143,7 +155,7 @@ static int embedded_open(struct npu_device *device, u32 threads)
 		.threads = sched->threads,
 		.backend = "embedded",
 		.isa = npu_pool_isa_name(sched->isa),
-		.memory_total = (u64)sysconf(_SC_PHYS_PAGES) * getpagesize(),
+		.memory_total = embedded->memory.total,
 		.timeout_ms = NPU_DEFAULT_TIMEOUT_MS,
 		.deadline_ms = NPU_DEFAULT_DEADLINE_MS,
 		.max_buffers = NPU_LIMIT_BUFFERS,
@@ -164,6 +176,7 @@ static void embedded_close(struct npu_device *device)
 	struct embedded *embedded = device->priv;
 
 	npu_pool_destroy(embedded->pool);
+	npu_embedded_memory_destroy(&embedded->memory);
 	free(embedded);
 }
 
@@ -174,7 +187,7 @@ static int embedded_memory_used(struct npu_device *device, u64 *bytes)
 	return 0;
 }
 
-/* Count towards a limit, against which the jobs that have ended must not be held. */
+/* Count towards a limit. If it is reached, free the jobs that have ended and try again. */
 static bool charge(struct embedded *embedded, _Atomic u64 *counter, u64 amount, u64 limit)
 {
 	if (npu_charge(counter, amount, limit))
@@ -189,31 +202,29 @@ static int count_buffer(struct npu_buffer *buffer, int result)
 
 	if (result || charge(embedded, &embedded->nr_buffers, 1, NPU_LIMIT_BUFFERS))
 		return result;
-	npu_backing_free(buffer);
+	npu_embedded_memory_free(buffer);
 	return -ENOSPC;
 }
 
 static int embedded_buffer_create(struct npu_buffer *buffer, bool stage_fault)
 {
-	return stage_fault ? -ENOMEM : count_buffer(buffer, npu_backing_create(buffer));
+	struct embedded *embedded = buffer->device->priv;
+
+	if (stage_fault)
+		return -ENOMEM;
+	return count_buffer(buffer, npu_embedded_memory_create(&embedded->memory, buffer));
 }
 
 static int embedded_buffer_import(struct npu_buffer *buffer, int fd)
 {
-	return count_buffer(buffer, npu_backing_import(buffer, fd));
-}
-
-static int embedded_buffer_export(struct npu_buffer *buffer, int *fd)
-{
-	*fd = fcntl(buffer->fd, F_DUPFD_CLOEXEC, 0);
-	return *fd < 0 ? -errno : 0;
+	return count_buffer(buffer, npu_embedded_memory_import(buffer, fd));
 }
 
 static void embedded_buffer_destroy(struct npu_buffer *buffer)
 {
 	struct embedded *embedded = buffer->device->priv;
 
-	npu_backing_free(buffer);
+	npu_embedded_memory_free(buffer);
 	embedded->nr_buffers--;
 }
 
@@ -241,7 +252,7 @@ static int embedded_queue_create(struct npu_stream *stream, u32 priority)
 {
 	const struct npu_device_info *info = &stream->device->info;
 	struct embedded *embedded = stream->device->priv;
-	struct queue *queue = calloc(1, sizeof(*queue));
+	struct embedded_queue *queue = calloc(1, sizeof(*queue));
 	int ret;
 
 	if (!queue)
@@ -262,7 +273,7 @@ static int embedded_queue_create(struct npu_stream *stream, u32 priority)
 }
 
 struct goal {
-	const struct queue *queue;
+	const struct embedded_queue *queue;
 	u64 seq;
 };
 
@@ -276,12 +287,12 @@ static bool goal_reached(void *arg)
 static void embedded_queue_destroy(struct npu_stream *stream)
 {
 	struct embedded *embedded = stream->device->priv;
-	struct queue *queue = stream->priv;
+	struct embedded_queue *queue = stream->priv;
 	struct goal goal = { queue, stream->submitted };
 
 	/* Only the jobs of a lost device can be left, and those are ending. */
 	npu_pool_lock(embedded->pool);
-	npu_pool_wait(embedded->pool, goal_reached, &goal, NPU_SCHED_NEVER);
+	npu_pool_wait_on(embedded->pool, &queue->waiters, goal_reached, &goal, NPU_SCHED_NEVER);
 	LIST_REMOVE(queue, link);
 	unlock_and_reap(embedded);
 	embedded->nr_queues--;
@@ -294,7 +305,7 @@ static bool needs_holding(const struct npu_slot_binding *binding)
 	return !binding->fixed && (binding->buffer || binding->inline_size);
 }
 
-static struct job *new_job(struct queue *queue, const struct npu_request *request)
+static struct job *new_job(struct embedded_queue *queue, const struct npu_request *request)
 {
 	const struct npu_program *program = request->cmdbuf ? &request->cmdbuf->program : NULL;
 	u32 nr_slots = program ? program->nr_slots : 0, nr_held = 0;
@@ -339,7 +350,7 @@ static struct job *new_job(struct queue *queue, const struct npu_request *reques
 }
 
 /* Hold @job for job @seq of another queue, or pass on that one's failure. */
-static void follow(struct job *job, const struct queue *other, u64 seq)
+static void follow(struct job *job, const struct embedded_queue *other, u64 seq)
 {
 	struct job *leader = (struct job *)other->sched.tail;
 
@@ -359,7 +370,7 @@ static int embedded_queue_submit(struct npu_stream *stream, u64 first_seq,
 				 const struct npu_request *requests, u32 count, u32 *accepted)
 {
 	struct embedded *embedded = stream->device->priv;
-	struct queue *queue = stream->priv;
+	struct embedded_queue *queue = stream->priv;
 	struct job *jobs = NULL, *job;
 	struct npu_sched *sched;
 	u64 now;
@@ -395,12 +406,13 @@ static int embedded_queue_wait(struct npu_stream *stream, u64 seq, u64 until,
 			       struct npu_queue_state *state)
 {
 	struct embedded *embedded = stream->device->priv;
-	struct goal goal = { stream->priv, seq };
+	struct embedded_queue *queue = stream->priv;
+	struct goal goal = { queue, seq };
 	int ret;
 
 	npu_pool_lock(embedded->pool);
-	ret = npu_pool_wait(embedded->pool, goal_reached, &goal, until);
-	*state = goal.queue->state;
+	ret = npu_pool_wait_on(embedded->pool, &queue->waiters, goal_reached, &goal, until);
+	*state = queue->state;
 	unlock_and_reap(embedded);
 	return ret;
 }
@@ -409,7 +421,7 @@ static int embedded_queue_abort(struct npu_stream *stream)
 {
 	struct embedded *embedded = stream->device->priv;
 	struct npu_sched *sched = npu_pool_lock(embedded->pool);
-	struct queue *queue = stream->priv;
+	struct embedded_queue *queue = stream->priv;
 
 	npu_sched_abort(sched, &queue->sched, -ECANCELED, npu_pool_now());
 	unlock_and_reap(embedded);
@@ -419,7 +431,7 @@ static int embedded_queue_abort(struct npu_stream *stream)
 static int embedded_queue_reset(struct npu_stream *stream)
 {
 	struct embedded *embedded = stream->device->priv;
-	struct queue *queue = stream->priv;
+	struct embedded_queue *queue = stream->priv;
 	int ret;
 
 	npu_pool_lock(embedded->pool);
@@ -436,7 +448,7 @@ const struct npu_transport npu_embedded_transport = {
 	.memory_used = embedded_memory_used,
 	.buffer_create = embedded_buffer_create,
 	.buffer_import = embedded_buffer_import,
-	.buffer_export = embedded_buffer_export,
+	.buffer_export = npu_embedded_memory_export,
 	.buffer_destroy = embedded_buffer_destroy,
 	.cmdbuf_create = embedded_cmdbuf_create,
 	.cmdbuf_destroy = embedded_cmdbuf_destroy,

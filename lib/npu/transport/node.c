@@ -12,6 +12,7 @@
 #include "backing.h"
 #include "node.h"
 #include "npu/cmdbuf/trace_stamps.h"
+#include "npu/core/fork.h"
 #include "pool/pool.h"
 
 /* PRIME gives the same handle for the same memory, and one close ends it for all. */
@@ -118,6 +119,7 @@ static void node_close(struct npu_device *device)
 {
 	struct npu_node *node = device->priv;
 
+	npu_fork_forget(node->fd);
 	close(node->fd);
 	pthread_mutex_destroy(&node->shared_lock);
 	free(node);
@@ -138,6 +140,7 @@ static int node_open(struct npu_device *device, u32 threads)
 				strerror(-ret),
 				strchr(device->name, '/') ? "" : "; give embedded or a path");
 	}
+	npu_fork_close_in_child(node->fd);
 	pthread_mutex_init(&node->shared_lock, NULL);
 	device->priv = node;
 	ret = describe(device, node->fd);

@@ -17,6 +17,7 @@ int npu_device_list(uint32_t index, char *name, size_t name_size)
 	const char *found = path;
 	u32 left = index;
 
+	npu_defer_cancel();
 	if (!name)
 		return npu_fail_null("device_list", "name");
 	if (!npu_node_find(&left, path, sizeof(path))) {
@@ -110,6 +111,7 @@ int npu_device_open(const struct npu_device_options *user, struct npu_device **o
 	struct npu_device *device;
 	int ret;
 
+	npu_defer_cancel();
 	if (!out)
 		return npu_fail_null("device_open", "device");
 	*out = NULL;
@@ -120,6 +122,7 @@ int npu_device_open(const struct npu_device_options *user, struct npu_device **o
 	if (!device)
 		return npu_fail_memory("device_open");
 	device->drain = npu_device_drain;
+	device->trim = npu_device_trim;
 	device->close = close_device;
 
 	ret = open_device(device, &options);
