@@ -24,7 +24,7 @@ void rig_expect(struct rig *rig, const char *name, const struct npu_tensor *t, c
 }
 
 void rig_expect_exactly(struct rig *rig, const char *name, const struct npu_tensor *t,
-			const long double *want)
+			const exact_t *want)
 {
 	add_output(rig, (struct rig_output){ name, t, .exact = want });
 }

@@ -49,10 +49,10 @@ struct npu_tensor *rig_irregular(struct rig *rig, struct npu_tensor *t)
 	return rig_randomize(rig, t, 0, 1000);
 }
 
-static long double hard_integer(struct rng *rng, uint32_t dtype)
+static exact_t hard_integer(struct rng *rng, uint32_t dtype)
 {
 	uint64_t bits = rng_next(rng);
-	long double value;
+	exact_t value;
 
 	switch (rng_range(rng, 0, 7)) {
 	case 0:

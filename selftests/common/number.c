@@ -56,12 +56,12 @@ static uint64_t largest_integer(struct format format)
 	return format.is_unsigned ? all_ones : all_ones / 2;
 }
 
-long double dtype_max(uint32_t dtype)
+exact_t dtype_max(uint32_t dtype)
 {
 	return largest_integer(format_of(dtype));
 }
 
-long double dtype_min(uint32_t dtype)
+exact_t dtype_min(uint32_t dtype)
 {
 	return format_of(dtype).is_unsigned ? 0 : -dtype_max(dtype) - 1;
 }
@@ -122,7 +122,7 @@ static uint16_t encode_half(struct format format, double value)
 	return bits | (signbit(value) ? 0x8000 : 0);
 }
 
-static long double load_integer(struct format format, const void *from)
+static exact_t load_integer(struct format format, const void *from)
 {
 	uint64_t bits = 0, largest = largest_integer(format);
 
@@ -133,7 +133,7 @@ static long double load_integer(struct format format, const void *from)
 	return (int64_t)(bits | ~largest);
 }
 
-static void store_integer(uint32_t dtype, void *to, long double value)
+static void store_integer(uint32_t dtype, void *to, exact_t value)
 {
 	uint64_t bits;
 
@@ -158,7 +158,7 @@ double number_load(uint32_t dtype, const void *from)
 	return decode_half(format_of(dtype), *(const uint16_t *)from);
 }
 
-long double number_load_exact(uint32_t dtype, const void *from)
+exact_t number_load_exact(uint32_t dtype, const void *from)
 {
 	if (dtype_is_integer(dtype))
 		return load_integer(format_of(dtype), from);
@@ -181,7 +181,7 @@ void number_store(uint32_t dtype, void *to, double value)
  * If @value lies between two doubles, take the one whose last bit is set. That one is never a tie
  * in a narrower type, so rounding it again gives the same result as rounding @value once.
  */
-static double round_to_odd(long double value)
+static double round_to_odd(exact_t value)
 {
 	double nearest = (double)value;
 	uint64_t bits;
@@ -192,7 +192,7 @@ static double round_to_odd(long double value)
 	return nextafter(nearest, value > nearest ? INFINITY : -INFINITY);
 }
 
-void number_store_exact(uint32_t dtype, void *to, long double value)
+void number_store_exact(uint32_t dtype, void *to, exact_t value)
 {
 	if (dtype_is_integer(dtype))
 		store_integer(dtype, to, value);
@@ -220,7 +220,7 @@ bool number_is_near(uint32_t dtype, const void *element, double want, double sla
 	return fabs(got - want) <= dtype_ulp(dtype, want) + slack;
 }
 
-bool number_is_exactly(uint32_t dtype, const void *element, long double want)
+bool number_is_exactly(uint32_t dtype, const void *element, exact_t want)
 {
 	union {
 		uint16_t half;

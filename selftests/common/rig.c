@@ -180,11 +180,11 @@ double *rig_values(struct rig *rig, const struct npu_tensor *t, const struct npu
 	return values;
 }
 
-long double *rig_exact_values(struct rig *rig, const struct npu_tensor *t,
-			      const struct npu_tensor *like)
+exact_t *rig_exact_values(struct rig *rig, const struct npu_tensor *t,
+			  const struct npu_tensor *like)
 {
 	uint64_t count = tensor_count(like ? like : t);
-	long double *values = rig_alloc(rig, count * sizeof(*values));
+	exact_t *values = rig_alloc(rig, count * sizeof(*values));
 
 	for (uint64_t i = 0; i < count; i++)
 		values[i] = tensor_get_exact(t, like ? tensor_broadcast_index(t, like, i) : i);

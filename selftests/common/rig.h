@@ -30,7 +30,7 @@ struct rig_output {
 	const struct npu_tensor *tensor;
 	const double *want;
 	const double *slack;
-	const long double *exact;
+	const exact_t *exact;
 };
 
 struct rig {
@@ -100,8 +100,8 @@ double *rig_doubles(struct rig *rig, uint64_t count);
 
 /* All the values in C order, broadcast to the dims of @like if that is given. */
 double *rig_values(struct rig *rig, const struct npu_tensor *t, const struct npu_tensor *like);
-long double *rig_exact_values(struct rig *rig, const struct npu_tensor *t,
-			      const struct npu_tensor *like);
+exact_t *rig_exact_values(struct rig *rig, const struct npu_tensor *t,
+			  const struct npu_tensor *like);
 
 /* Print the tensors made since the last rig_clear(), newest first. */
 void rig_print_tensors(struct rig *rig);
@@ -143,7 +143,7 @@ void rig_expect(struct rig *rig, const char *name, const struct npu_tensor *t, c
 
 /* The same with no error at all: each element must be its value converted as number.h says. */
 void rig_expect_exactly(struct rig *rig, const char *name, const struct npu_tensor *t,
-			const long double *want);
+			const exact_t *want);
 
 /*
  * Run the command whose recording returned @recorded. Did it succeed, is each output as expected,

@@ -67,7 +67,7 @@ double tensor_get(const struct npu_tensor *t, uint64_t index)
 	return number_load(t->dtype, tensor_at(t, index));
 }
 
-long double tensor_get_exact(const struct npu_tensor *t, uint64_t index)
+exact_t tensor_get_exact(const struct npu_tensor *t, uint64_t index)
 {
 	return number_load_exact(t->dtype, tensor_at(t, index));
 }
@@ -77,7 +77,7 @@ void tensor_set(const struct npu_tensor *t, uint64_t index, double value)
 	number_store(t->dtype, tensor_at(t, index), value);
 }
 
-void tensor_set_exact(const struct npu_tensor *t, uint64_t index, long double value)
+void tensor_set_exact(const struct npu_tensor *t, uint64_t index, exact_t value)
 {
 	number_store_exact(t->dtype, tensor_at(t, index), value);
 }

@@ -19,9 +19,9 @@ uint64_t tensor_broadcast_index(const struct npu_tensor *t, const struct npu_ten
 
 void *tensor_at(const struct npu_tensor *t, uint64_t index);
 double tensor_get(const struct npu_tensor *t, uint64_t index);
-long double tensor_get_exact(const struct npu_tensor *t, uint64_t index);
+exact_t tensor_get_exact(const struct npu_tensor *t, uint64_t index);
 void tensor_set(const struct npu_tensor *t, uint64_t index, double value);
-void tensor_set_exact(const struct npu_tensor *t, uint64_t index, long double value);
+void tensor_set_exact(const struct npu_tensor *t, uint64_t index, exact_t value);
 
 /* Print the type, layout, dims and strides as a comment of the test's output. */
 void tensor_print(const char *name, const struct npu_tensor *t);

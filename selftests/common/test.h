@@ -29,8 +29,12 @@ static inline uint64_t seed_from_name(const char *name)
 	return seed;
 }
 
-/* Define a fixture that gives each test a new self->rig, and prints the digest afterwards. */
+/*
+ * Define a fixture that gives each test a new self->rig, and prints the digest afterwards. The
+ * first line only shows checkpatch that this macro holds declarations, and no statements.
+ */
 #define RIG_FIXTURE(fixture, seed) \
+	struct rig; \
 	FIXTURE(fixture) { \
 		struct rig rig; \
 	}; \

@@ -173,7 +173,7 @@ TEST_F(op, fill_sets_every_element_and_nothing_else)
 		struct shape shape = rig_random_shape(rig, 0, round % 7 ? 300 : 12000);
 		struct npu_tensor *dst =
 			rig_tensor(rig, NPU_F16 + round % NPU_U64, RIG_ANY, SHAPE(shape));
-		long double *want = rig_alloc(rig, tensor_count(dst) * sizeof(*want));
+		exact_t *want = rig_alloc(rig, tensor_count(dst) * sizeof(*want));
 
 		for (uint64_t i = 0; i < tensor_count(dst); i++)
 			want[i] = round + 1;

@@ -5,7 +5,7 @@
 
 RIG_FIXTURE(op, SEED_FROM_NAME)
 
-static long double padded_element(const struct npu_pad *op, uint64_t index)
+static exact_t padded_element(const struct npu_pad *op, uint64_t index)
 {
 	uint64_t own = 0, step = 1;
 
@@ -25,7 +25,7 @@ static long double padded_element(const struct npu_pad *op, uint64_t index)
 static bool pads(struct rig *rig, struct npu_pad op)
 {
 	uint64_t count = tensor_count(op.dst);
-	long double *want = rig_alloc(rig, count * sizeof(*want));
+	exact_t *want = rig_alloc(rig, count * sizeof(*want));
 
 	op.size = sizeof(op);
 	for (uint32_t i = 0; i < op.dst->rank; i++)

@@ -10,7 +10,7 @@ RIG_FIXTURE(judge, SEED_FROM_NAME)
 TEST(conversions_round_once_and_saturate)
 {
 	static const struct {
-		long double value;
+		exact_t value;
 		uint32_t dtype;
 		uint64_t bits;
 	} known[] = {
@@ -41,7 +41,7 @@ TEST(conversions_round_once_and_saturate)
 	}
 }
 
-static bool copy_gives(struct rig *rig, uint32_t dtype, long double value, long double want)
+static bool copy_gives(struct rig *rig, uint32_t dtype, exact_t value, exact_t want)
 {
 	struct npu_tensor *src = rig_tensor(rig, dtype, RIG_DENSE, DIMS(1));
 	struct npu_tensor *dst = rig_tensor(rig, dtype, RIG_DENSE, DIMS(1));
