@@ -15,7 +15,8 @@ engine_sources += lib/engine/core/check.c lib/engine/core/check.h lib/engine/cor
 engine_sources += lib/engine/sched/scheduler.c lib/engine/sched/scheduler.h
 engine_sources += lib/engine/sched/heap.h
 
-engine_vec_sources += lib/engine/simd/vec.h
+engine_vec_sources += lib/engine/simd/avx2.h lib/engine/simd/avx512.h lib/engine/simd/generic.h \
+	lib/engine/simd/neon.h lib/engine/simd/types.h lib/engine/simd/vec.h
 
 engine_sources += lib/engine/kernels/patch.c lib/engine/kernels/patch.h \
 	lib/engine/kernels/walk.c lib/engine/kernels/walk.h

@@ -1,172 +1,56 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The vector layer, for *_vec.c only. A vf is one native register of VF_LANES floats, and C's
- * operators work on it. Every function gives the same bits in each lane on every instruction set
- * with FMA. A reduction must not depend on VF_LANES: keep a multiple of 16 lanes, which is VF_PARTS
- * registers, and fold them with vf_sum16().
+ * The vector layer, for *_vec.c only. Those files are built once for each instruction set, and
+ * NPU_VEC_NAME() gives each build's functions their own names.
+ *
+ * A vf is one native register of VF_LANES floats, and C's operators work on it. Every function
+ * gives the same bits in each lane on every instruction set with FMA. A reduction must not depend
+ * on VF_LANES: keep a multiple of 16 lanes, which is VF_PARTS registers, and fold them with
+ * vf_sum16().
+ *
+ * The header of each instruction set provides these:
+ *
+ *	vf_fma(a, b, c)		a * b + c
+ *	vf_sqrt(v)		the square root, correctly rounded
+ *	vf_from_f16(h)		f16 to f32
+ *	vf_to_f16(v)		f32 to f16, rounded to nearest even
+ *	vu_widen(h)		16 bits to 32, with zeros
+ *	vu_narrow(u)		32 bits to 16; each lane must be below 65536
+ *	vf_load_bf16(from)	VF_LANES elements of bf16, as f32
+ *	vs_load_s8(from)	2 * VF_LANES signed bytes, as 16-bit integers
+ *	vi_dot_pairs(a, b)	in each lane, the sum of the two products of 16-bit integers
+ *
+ * One that defines VF_BF16_DOT also provides these:
+ *
+ *	vf_dot_bf16(a, b, sum)	Each lane of @a and @b is a pair of bf16. One FMA adds the product
+ *				of the high halves to @sum, and a second that of the low halves.
+ *				Both take subnormal operands for zero, and flush subnormal results.
+ *				It may only run if the plan has NPU_FEATURE_BF16_DOT.
+ *	vs_min_unsigned(a, b)	the lesser of each two 16-bit elements, read as unsigned
+ *	vs_max_unsigned(a, b)	the greater
  */
 #ifndef NPU_ENGINE_VEC_H
 #define NPU_ENGINE_VEC_H
 
-#include "engine/core/plan.h"
-
+/* A test may have included a model of an instruction set beforehand. */
 #if defined(NPU_VEC_AVX512)
-#define NPU_VEC_NAME(name) name##_avx512
-#define VF_LANES	16
-#define VF_REGISTERS	32
+#include "avx512.h"
 #elif defined(NPU_VEC_AVX2)
-#define NPU_VEC_NAME(name) name##_avx2
-#define VF_LANES	8
-#define VF_REGISTERS	16
+#include "avx2.h"
 #elif defined(NPU_VEC_NEON)
-#define NPU_VEC_NAME(name) name##_neon
-#define VF_LANES	4
-#define VF_REGISTERS	32
-#else
-#define NPU_VEC_NAME(name) name##_generic
-#define VF_LANES	4
-#define VF_REGISTERS	16
+#include "neon.h"
+#elif !defined(NPU_VEC_NAME)
+#include "generic.h"
 #endif
 
-#define VF_PARTS (16 / VF_LANES)
-
-#if defined(NPU_VEC_AVX512) || defined(NPU_VEC_AVX2)
-/* Keep out mm_malloc.h, which wants libc. */
-#define _MM_MALLOC_H_INCLUDED
-#define __MM_MALLOC_H
-#include <immintrin.h>
-#elif defined(NPU_VEC_NEON) && defined(__KERNEL__)
-#include <asm/neon-intrinsics.h>
-#elif defined(NPU_VEC_NEON)
-#include <arm_neon.h>
-#endif
-
-typedef float vf __attribute__((__vector_size__(4 * VF_LANES)));
-typedef s32 vi __attribute__((__vector_size__(4 * VF_LANES)));
-typedef u32 vu __attribute__((__vector_size__(4 * VF_LANES)));
-typedef u16 vh __attribute__((__vector_size__(2 * VF_LANES)));
-
-NPU_INLINE vf vf_set1(float value)
-{
-	/* Subtracting keeps the sign of a zero. */
-	return value - (vf) {};
-}
-
-/* Loads and stores need no alignment. */
-NPU_INLINE vf vf_load(const void *from)
-{
-	vf v;
-
-	__builtin_memcpy(&v, from, sizeof(v));
-	return v;
-}
-
-NPU_INLINE void vf_store(void *to, vf v)
-{
-	__builtin_memcpy(to, &v, sizeof(v));
-}
-
-NPU_INLINE vh vh_load(const void *from)
-{
-	vh v;
-
-	__builtin_memcpy(&v, from, sizeof(v));
-	return v;
-}
-
-NPU_INLINE void vh_store(void *to, vh v)
-{
-	__builtin_memcpy(to, &v, sizeof(v));
-}
-
-/* @mask is the result of a comparison. */
-NPU_INLINE vf vf_select(vi mask, vf yes, vf no)
-{
-	return (vf)((mask & (vi)yes) | (~mask & (vi)no));
-}
-
-NPU_INLINE vf vf_abs(vf v)
-{
-	return (vf)((vu)v & 0x7fffffff);
-}
-
-NPU_INLINE vi vf_is_nan(vf v)
-{
-	return (vi)vf_abs(v) > 0x7f800000;
-}
-
-#if defined(NPU_VEC_AVX512)
-
-#define vf_fma(a, b, c)		((vf)_mm512_fmadd_ps(a, b, c))
-#define vf_sqrt(v)		((vf)_mm512_sqrt_ps(v))
-#define vf_from_f16(h)		((vf)_mm512_cvtph_ps((__m256i)(h)))
-#define vf_to_f16(v)		((vh)_mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT))
-#define vu_widen(h)		((vu)_mm512_cvtepu16_epi32((__m256i)(h)))
-#define vu_narrow(u)		((vh)_mm512_cvtepi32_epi16((__m512i)(u)))
-
-#elif defined(NPU_VEC_AVX2)
-
-#define vf_fma(a, b, c)		((vf)_mm256_fmadd_ps(a, b, c))
-#define vf_sqrt(v)		((vf)_mm256_sqrt_ps(v))
-#define vf_from_f16(h)		((vf)_mm256_cvtph_ps((__m128i)(h)))
-#define vf_to_f16(v)		((vh)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT))
-#define vu_widen(h)		((vu)_mm256_cvtepu16_epi32((__m128i)(h)))
-
-/* Each lane is below 65536. */
-NPU_INLINE vh vu_narrow(vu u)
-{
-	return (vh)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)u),
-				    _mm256_extracti128_si256((__m256i)u, 1));
-}
-
-#elif defined(NPU_VEC_NEON)
-
-#define vf_fma(a, b, c)		((vf)vfmaq_f32(c, a, b))
-#define vf_sqrt(v)		((vf)vsqrtq_f32(v))
-#define vf_from_f16(h)		((vf)vcvt_f32_f16((float16x4_t)(h)))
-#define vf_to_f16(v)		((vh)vcvt_f16_f32(v))
-#define vu_widen(h)		((vu)vmovl_u16(h))
-#define vu_narrow(u)		((vh)vmovn_u32(u))
-
+/*
+ * A for loop whose count is constant once it is inlined. Given a number, clang would unroll it that
+ * many times before inlining, which takes very long to compile.
+ */
+#ifdef __clang__
+#define for_each_unrolled(...) _Pragma("unroll") for (__VA_ARGS__)
 #else
-
-#define vf_fma(a, b, c)		((a) * (b) + (c))
-#define vu_widen(h)		__builtin_convertvector(h, vu)
-#define vu_narrow(u)		__builtin_convertvector(u, vh)
-
-NPU_INLINE vf vf_sqrt(vf v)
-{
-	for (u32 i = 0; i < VF_LANES; i++)
-		v[i] = __builtin_sqrtf(v[i]);
-	return v;
-}
-
-NPU_INLINE vf vf_from_f16(vh half)
-{
-	vu bits = vu_widen(half);
-	vi size = (vi)(bits & 0x7fff);
-	vf normal = (vf)((size << 13) + ((127 - 15) << 23));
-	vf denormal = __builtin_convertvector(size, vf) * 0x1p-24f;
-	vf special = (vf)((size << 13) | 0x7f800000);
-	vf v = vf_select(size < 0x400, denormal, vf_select(size < 0x7c00, normal, special));
-
-	return (vf)((vu)v | (bits & 0x8000) << 16);
-}
-
-NPU_INLINE vh vf_to_f16(vf v)
-{
-	vf size = vf_abs(v);
-	vu bits = (vu)size;
-	vu normal = (bits - ((127 - 15) << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
-	/* The last place of 0.5 is that of an f16 denormal, so the addition rounds. */
-	vu denormal = (vu)(size + 0.5f) - 0x3f000000;
-	vu special = 0x7c00 | ((vu)vf_is_nan(v) & 0x200);
-	vf half = vf_select(size < 0x1p-14f, (vf)denormal,
-			    vf_select(size < 65536.0f, (vf)normal, (vf)special));
-
-	return vu_narrow((vu)half | ((vu)v >> 16 & 0x8000));
-}
-
+#define for_each_unrolled(...) _Pragma("GCC unroll 24") for (__VA_ARGS__)
 #endif
 
 NPU_INLINE vf vf_from_bf16(vh half)
@@ -190,14 +74,7 @@ NPU_INLINE vf vf_load_as(u32 dtype, const void *from)
 		return vf_load(from);
 	if (dtype == NPU_DTYPE_F16)
 		return vf_from_f16(vh_load(from));
-#ifdef NPU_VEC_AVX2
-	/* The load fills both halves for free, so one shuffle does for a widening and a shift. */
-	return (vf)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)vh_load(from)),
-				       (__m256i)(vu){ 0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
-						      0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff });
-#else
-	return vf_from_bf16(vh_load(from));
-#endif
+	return vf_load_bf16(from);
 }
 
 NPU_INLINE void vf_store_as(u32 dtype, void *to, vf v)

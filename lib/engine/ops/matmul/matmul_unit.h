@@ -14,16 +14,6 @@
 #define NPU_MATMUL_BLOCK_DEPTH	256U
 #define NPU_MATMUL_BLOCK_COLS	64U
 
-/*
- * A for loop whose count is constant once it is inlined. Given a number, clang would unroll it that
- * many times before inlining, which takes very long to compile.
- */
-#ifdef __clang__
-#define for_each_unrolled(...) _Pragma("unroll") for (__VA_ARGS__)
-#else
-#define for_each_unrolled(...) _Pragma("GCC unroll 24") for (__VA_ARGS__)
-#endif
-
 /* The worker's scratch. */
 struct npu_matmul_scratch {
 	/* It is kept for the next unit with the same rows and segment. */
