@@ -12,6 +12,7 @@ lib_npu_libnpu_la_SOURCES = \
 	lib/npu/core/counter.h \
 	lib/npu/core/device.c lib/npu/core/device.h \
 	lib/npu/core/dtype.c \
+	lib/npu/core/enums.c \
 	lib/npu/core/error.c lib/npu/core/error.h \
 	lib/npu/core/fault.c lib/npu/core/fault.h \
 	lib/npu/core/fork.c lib/npu/core/fork.h \
@@ -26,16 +27,19 @@ lib_npu_libnpu_la_SOURCES = \
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
 	lib/npu/cmdbuf/commit.c \
+	lib/npu/cmdbuf/outline.c lib/npu/cmdbuf/outline.h \
 	lib/npu/cmdbuf/record.c lib/npu/cmdbuf/record.h \
 	lib/npu/cmdbuf/symbol.c \
 	lib/npu/cmdbuf/trace_stamps.c lib/npu/cmdbuf/trace_stamps.h \
 	lib/npu/cmdbuf/workspace.c
 
 lib_npu_libnpu_la_SOURCES += \
-	lib/npu/ops/math.c \
+	lib/npu/ops/elementwise.c \
+	lib/npu/ops/matmul.c \
 	lib/npu/ops/move.c \
 	lib/npu/ops/norm.c \
-	lib/npu/ops/pad.c
+	lib/npu/ops/pad.c \
+	lib/npu/ops/reduce.c
 
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/stream/bind.c lib/npu/stream/bind.h \

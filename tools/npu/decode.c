@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* A devcoredump as text. No field of it is trusted. */
+/* A devcoredump as text, by the engine's description of each command. Nothing in it is trusted. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include <npu.h>
-
 #include "decode.h"
+#include "engine/engine.h"
 #include "npu_accel.h"
-#include "util.h"
 
 /* Any field of a command, copied out of the dump to align it. */
 union field_value {
@@ -16,13 +14,6 @@ union field_value {
 	struct npu_cmd_scalar scalar;
 	int64_t list[NPU_CMD_MAX_RANK];
 	uint64_t number;
-};
-
-struct field {
-	const char *name;
-	size_t offset;
-	size_t size;
-	void (*print)(FILE *out, const union field_value *value);
 };
 
 #define NAME(names, index) ((index) < ARRAY_SIZE(names) ? (names)[index] : NULL)
@@ -46,7 +37,7 @@ static void print_extents(FILE *out, const __u64 *extents, unsigned int rank)
 static void print_place(FILE *out, unsigned int dtype, unsigned int slot, uint64_t offset)
 {
 	fprintf(out, "slot %u+%" PRIu64 " ", slot, offset);
-	print_name(out, npu_dtype_name(dtype), "type", dtype);
+	print_name(out, npu_element_find(dtype)->name, "type", dtype);
 }
 
 static void print_tensor(FILE *out, const union field_value *value)
@@ -78,16 +69,6 @@ static void print_scalar(FILE *out, const union field_value *value)
 		print_name(out, NULL, "kind", scalar->kind);
 }
 
-static void print_number(FILE *out, const union field_value *value)
-{
-	fprintf(out, "%" PRIu64, value->number);
-}
-
-static void print_bits(FILE *out, const union field_value *value)
-{
-	fprintf(out, "0x%" PRIx64, value->number);
-}
-
 static void print_list(FILE *out, const union field_value *value)
 {
 	int count = NPU_CMD_MAX_RANK;
@@ -99,130 +80,87 @@ static void print_list(FILE *out, const union field_value *value)
 	fputc(']', out);
 }
 
-static void print_func(FILE *out, const union field_value *value)
+static void print_func(FILE *out, uint32_t func)
 {
-	static const char *const names[] = {
-		[NPU_FUNC_IDENTITY] = "identity", [NPU_FUNC_RELU] = "relu",
-		[NPU_FUNC_GELU] = "gelu",	  [NPU_FUNC_GELU_TANH] = "gelu-tanh",
-		[NPU_FUNC_SIGMOID] = "sigmoid",	  [NPU_FUNC_SILU] = "silu",
-		[NPU_FUNC_TANH] = "tanh",	  [NPU_FUNC_SQRT] = "sqrt",
-		[NPU_FUNC_RSQRT] = "rsqrt",	  [NPU_FUNC_EXP] = "exp",
-		[NPU_FUNC_ADD] = "add",		  [NPU_FUNC_SUB] = "sub",
-		[NPU_FUNC_MUL] = "mul",		  [NPU_FUNC_DIV] = "div",
-		[NPU_FUNC_MIN] = "min",		  [NPU_FUNC_MAX] = "max",
-	};
+	const struct npu_function *function = npu_func_find(func);
 
-	print_name(out, NAME(names, value->number), "function", value->number);
+	print_name(out, function ? function->name : NULL, "function", func);
 }
 
-static void print_norm_flags(FILE *out, const union field_value *value)
+static void print_choice(FILE *out, const struct npu_choice *choice, uint32_t value)
 {
-	static const char *const names[] = {
-		[0] = "none",
-		[NPU_CMD_NORM_RMS] = "rms",
-		[NPU_CMD_NORM_GIVEN_INV_STD] = "given-inv-std",
-		[NPU_CMD_NORM_GIVEN_RUNNING] = "given-running",
-	};
-
-	print_name(out, NAME(names, value->number), "flags", value->number);
+	while (choice->name && choice->value != value)
+		choice++;
+	print_name(out, choice->name, "choice", value);
 }
 
-#define FIELD(command, member, how) {						\
-	#member, offsetof(struct npu_cmd_##command, member),			\
-	sizeof(((struct npu_cmd_##command *)0)->member), print_##how		\
+static void print_flags(FILE *out, const struct npu_choice *flag, uint32_t flags)
+{
+	if (!flags)
+		fputs("none", out);
+	for (; flag->name; flag++) {
+		if (!(flags & flag->value))
+			continue;
+		flags &= ~flag->value;
+		fprintf(out, "%s%s", flag->name, flags ? "," : "");
+	}
+	if (flags)
+		print_name(out, NULL, "flags", flags);
 }
 
-static const struct field copy_fields[] = {
-	FIELD(copy, src, tensor), FIELD(copy, dst, tensor),
-};
-
-static const struct field fill_fields[] = {
-	FIELD(fill, dst, tensor), FIELD(fill, value, bits),
-};
-
-static const struct field timestamp_fields[] = {
-	FIELD(timestamp, dst, tensor),
-};
-
-static const struct field pad_fields[] = {
-	FIELD(pad, src, tensor), FIELD(pad, dst, tensor), FIELD(pad, before, list),
-	FIELD(pad, value, bits),
-};
-
-static const struct field matmul_fields[] = {
-	FIELD(matmul, a, tensor), FIELD(matmul, b, tensor), FIELD(matmul, bias, tensor),
-	FIELD(matmul, residual, tensor), FIELD(matmul, out, tensor), FIELD(matmul, alpha, scalar),
-	FIELD(matmul, beta, scalar), FIELD(matmul, activation, func),
-};
-
-static const struct field norm_fields[] = {
-	FIELD(norm, x, tensor), FIELD(norm, scale, tensor), FIELD(norm, bias, tensor),
-	FIELD(norm, y, tensor), FIELD(norm, mean, tensor), FIELD(norm, inv_std, tensor),
-	FIELD(norm, running_mean, tensor), FIELD(norm, running_var, tensor),
-	FIELD(norm, running_mean_out, tensor), FIELD(norm, running_var_out, tensor),
-	FIELD(norm, flags, norm_flags), FIELD(norm, axes, bits), FIELD(norm, epsilon, scalar),
-	FIELD(norm, factor, scalar),
-};
-
-static const struct field norm_backward_fields[] = {
-	FIELD(norm_backward, x, tensor), FIELD(norm_backward, dy, tensor),
-	FIELD(norm_backward, scale, tensor), FIELD(norm_backward, mean, tensor),
-	FIELD(norm_backward, inv_std, tensor), FIELD(norm_backward, dx, tensor),
-	FIELD(norm_backward, dscale, tensor), FIELD(norm_backward, dbias, tensor),
-	FIELD(norm_backward, flags, norm_flags), FIELD(norm_backward, axes, bits),
-	FIELD(norm_backward, epsilon, scalar),
-};
-
-static const struct field elementwise_fields[] = {
-	FIELD(elementwise, func, func), FIELD(elementwise, a, tensor),
-	FIELD(elementwise, b, tensor), FIELD(elementwise, out, tensor),
-	FIELD(elementwise, alpha, scalar), FIELD(elementwise, beta, scalar),
-};
-
-static const struct field softmax_fields[] = {
-	FIELD(softmax, x, tensor), FIELD(softmax, mask, tensor), FIELD(softmax, out, tensor),
-	FIELD(softmax, axis, number), FIELD(softmax, scale, scalar),
-};
-
-#define COMMAND(name) { #name, name##_fields, ARRAY_SIZE(name##_fields) }
-
-static const struct command {
-	const char *name;
-	const struct field *fields;
-	size_t count;
-} commands[] = {
-	[NPU_OP_COPY] = COMMAND(copy),
-	[NPU_OP_FILL] = COMMAND(fill),
-	[NPU_OP_TIMESTAMP] = COMMAND(timestamp),
-	[NPU_OP_PAD] = COMMAND(pad),
-	[NPU_OP_MATMUL] = COMMAND(matmul),
-	[NPU_OP_NORM] = COMMAND(norm),
-	[NPU_OP_NORM_BACKWARD] = COMMAND(norm_backward),
-	[NPU_OP_ELEMENTWISE] = COMMAND(elementwise),
-	[NPU_OP_SOFTMAX] = COMMAND(softmax),
-};
-
-static bool is_absent(const struct field *field, const union field_value *value)
+static void print_value(FILE *out, const struct npu_field *field, const union field_value *value)
 {
-	return (field->print == print_tensor && value->tensor.dtype == NPU_DTYPE_NONE) ||
-	       (field->print == print_scalar && value->scalar.kind == NPU_SCALAR_DEFAULT);
+	switch ((enum npu_field_kind)field->kind) {
+	case NPU_FIELD_TENSOR:
+		print_tensor(out, value);
+		break;
+	case NPU_FIELD_SCALAR:
+		print_scalar(out, value);
+		break;
+	case NPU_FIELD_FUNC:
+		print_func(out, value->number);
+		break;
+	case NPU_FIELD_FLAGS:
+		print_flags(out, field->choices, value->number);
+		break;
+	case NPU_FIELD_CHOICE:
+		print_choice(out, field->choices, value->number);
+		break;
+	case NPU_FIELD_PER_DIM:
+		print_list(out, value);
+		break;
+	case NPU_FIELD_AXES:
+	case NPU_FIELD_ELEMENT:
+	case NPU_FIELD_PADDING:
+		fprintf(out, "0x%" PRIx64, value->number);
+		break;
+	case NPU_FIELD_AXIS:
+	case NPU_FIELD_NUMBER:
+		fprintf(out, "%" PRIu64, value->number);
+		break;
+	}
+}
+
+static bool is_absent(const struct npu_field *field, const union field_value *value)
+{
+	return (field->kind == NPU_FIELD_TENSOR && value->tensor.dtype == NPU_DTYPE_NONE) ||
+	       (field->kind == NPU_FIELD_SCALAR && value->scalar.kind == NPU_SCALAR_DEFAULT) ||
+	       (field->kind == NPU_FIELD_PADDING && !value->number);
 }
 
 /* Returns whether the command is long enough for all its fields. */
 static bool print_command(FILE *out, const char *data, const struct npu_cmd_header *header,
 			  uint32_t index, bool failed)
 {
-	const struct command *command = commands;
+	const struct npu_op *op = npu_op_find(header->opcode);
 	bool whole = true;
 
-	if (header->opcode < ARRAY_SIZE(commands))
-		command += header->opcode;
 	fprintf(out, "%s %3u ", failed ? "=>" : "  ", index);
-	print_name(out, command->name, "opcode", header->opcode);
+	print_name(out, op ? op->name : NULL, "opcode", header->opcode);
 	fputs(failed ? "  (failed here)\n" : "\n", out);
 
-	for (size_t i = 0; i < command->count; i++) {
-		const struct field *field = &command->fields[i];
+	for (size_t i = 0; op && i < op->nr_fields; i++) {
+		const struct npu_field *field = &op->fields[i];
 		union field_value value = {};
 
 		if (field->offset + field->size > header->size) {
@@ -233,7 +171,7 @@ static bool print_command(FILE *out, const char *data, const struct npu_cmd_head
 		if (is_absent(field, &value))
 			continue;
 		fprintf(out, "         %-17s", field->name);
-		field->print(out, &value);
+		print_value(out, field, &value);
 		fputc('\n', out);
 	}
 	return whole;

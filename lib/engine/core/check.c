@@ -149,9 +149,9 @@ static int check_func(struct npu_check *check, const struct npu_field *field, co
 
 	if (!function)
 		return npu_refuse(check, -EINVAL, func, "{this.name} {this} is unknown");
-	if (field->traits & ~function->traits)
+	if (field->activation && !(function->traits & NPU_ACTIVATION))
 		return npu_refuse(check, -EINVAL, func,
-				  "{this.name} {this} is not among the functions allowed there");
+				  "{this.name} {this} is no function of one operand that a matmul can apply");
 	return npu_check_since(check, function->since, func);
 }
 

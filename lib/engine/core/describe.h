@@ -52,7 +52,8 @@
 #define NPU_SCALAR(member) \
 	NPU_FIELD(member, NPU_FIELD_SCALAR, struct npu_cmd_scalar, .read = true, \
 		  .types = NPU_FLOATS | NPU_TYPE(F64))
-#define NPU_FUNC(member, needed)	NPU_FIELD(member, NPU_FIELD_FUNC, u32, .traits = needed)
+#define NPU_FUNC(member)		NPU_FIELD(member, NPU_FIELD_FUNC, u32)
+#define NPU_ACTIVATION_FUNC(member)	NPU_FIELD(member, NPU_FIELD_FUNC, u32, .activation = true)
 #define NPU_FLAGS(member, list)		NPU_FIELD(member, NPU_FIELD_FLAGS, u32, .choices = list)
 #define NPU_CHOICE(member, list)	NPU_FIELD(member, NPU_FIELD_CHOICE, u32, .choices = list)
 #define NPU_AXIS(member, of)		NPU_FIELD(member, NPU_FIELD_AXIS, u32, .related = NPU_AT(of))

@@ -16,7 +16,7 @@ struct npu_check;
 enum npu_field_kind {
 	NPU_FIELD_TENSOR,
 	NPU_FIELD_SCALAR,
-	/* An &enum npu_cmd_func that has the field's traits. */
+	/* An &enum npu_cmd_func. */
 	NPU_FIELD_FUNC,
 	/* Any combination of the field's choices, or exactly one of them. */
 	NPU_FIELD_FLAGS,
@@ -84,8 +84,8 @@ struct npu_field {
 	u8 alias;
 	bool (*may_alias)(const void *command);
 
-	/* The &enum npu_func_traits that a function must have. */
-	u8 traits;
+	/* The function must be one that a matmul allows as its activation. */
+	bool activation;
 	const struct npu_choice *choices;
 	/* A rule of the command's own, for when it must be checked before those of later fields. */
 	int (*rule)(struct npu_check *check, const void *command);

@@ -2,9 +2,9 @@
 
 #include "func.h"
 
-#define ONE(func, name, kernel, traits, since) [func] = { name, 1, traits, since },
-#define TWO(func, name, kernel, traits, since) [func] = { name, 2, traits, since },
-#define CASE(func, ...) case func:
+#define ONE(func, name, kernel, traits, since) [NPU_FUNC_##func] = { name, 1, traits, since },
+#define TWO(func, name, kernel, traits, since) [NPU_FUNC_##func] = { name, 2, traits, since },
+#define CASE(func, ...) case NPU_FUNC_##func:
 
 const struct npu_function *npu_func_find(u32 func)
 {

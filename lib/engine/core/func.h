@@ -14,28 +14,28 @@ enum npu_func_traits {
 };
 
 /*
- * The columns: the function, its name, its kernel for f32 in kernels/func_vec.c, its traits, and
- * the command set that it came with.
+ * The columns: the function without its prefix NPU_FUNC_, its name in a dump, its kernel for f32
+ * in kernels/func_vec.c, its traits, and the command set that it came with.
  */
 #define NPU_FUNCS_OF_ONE(ROW) \
-	ROW(NPU_FUNC_IDENTITY, "identity", identity, NPU_ACTIVATION, 1) \
-	ROW(NPU_FUNC_RELU, "relu", relu, NPU_ACTIVATION, 1) \
-	ROW(NPU_FUNC_GELU, "gelu", gelu, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_GELU_TANH, "gelu-tanh", gelu_tanh, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_SIGMOID, "sigmoid", sigmoid, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_SILU, "silu", silu, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_TANH, "tanh", hyperbolic_tangent, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_SQRT, "sqrt", vf_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_RSQRT, "rsqrt", reciprocal_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
-	ROW(NPU_FUNC_EXP, "exp", vf_exp, NPU_ACTIVATION | NPU_COSTLY, 1)
+	ROW(IDENTITY, "identity", identity, NPU_ACTIVATION, 1) \
+	ROW(RELU, "relu", relu, NPU_ACTIVATION, 1) \
+	ROW(GELU, "gelu", gelu, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(GELU_TANH, "gelu-tanh", gelu_tanh, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(SIGMOID, "sigmoid", sigmoid, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(SILU, "silu", silu, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(TANH, "tanh", hyperbolic_tangent, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(SQRT, "sqrt", vf_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(RSQRT, "rsqrt", reciprocal_sqrt, NPU_ACTIVATION | NPU_COSTLY, 1) \
+	ROW(EXP, "exp", vf_exp, NPU_ACTIVATION | NPU_COSTLY, 1)
 
 #define NPU_FUNCS_OF_TWO(ROW) \
-	ROW(NPU_FUNC_ADD, "add", add, 0, 1) \
-	ROW(NPU_FUNC_SUB, "sub", subtract, 0, 1) \
-	ROW(NPU_FUNC_MUL, "mul", multiply, 0, 1) \
-	ROW(NPU_FUNC_DIV, "div", divide, 0, 1) \
-	ROW(NPU_FUNC_MIN, "min", minimum, 0, 1) \
-	ROW(NPU_FUNC_MAX, "max", maximum, 0, 1)
+	ROW(ADD, "add", add, 0, 1) \
+	ROW(SUB, "sub", subtract, 0, 1) \
+	ROW(MUL, "mul", multiply, 0, 1) \
+	ROW(DIV, "div", divide, 0, 1) \
+	ROW(MIN, "min", minimum, 0, 1) \
+	ROW(MAX, "max", maximum, 0, 1)
 
 /* Every function's number is below this. */
 #define NPU_FUNC_LIMIT 256

@@ -137,12 +137,12 @@ NPU_INLINE vf relu(vf x)
 	} while (0)
 
 #define APPLY(func, name, kernel, ...) \
-	case func: \
+	case NPU_FUNC_##func: \
 		MAP(kernel(a)); \
 		break;
 
 #define COMBINE(func, name, kernel, ...) \
-	case func: \
+	case NPU_FUNC_##func: \
 		MAP(kernel(a, vf_load(other + i))); \
 		break;
 

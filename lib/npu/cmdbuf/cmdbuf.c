@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "cmdbuf.h"
+#include "outline.h"
 #include "trace_stamps.h"
 
 #define FIRST_ROOM	2048
@@ -104,10 +105,11 @@ void npu_cmdbuf_put(struct npu_cmdbuf *cmdbuf)
 	free(cmdbuf->shapes.items);
 	free(cmdbuf->slots.items);
 	free(cmdbuf->needs.items);
-	free(cmdbuf->patches.items);
+	free(cmdbuf->fixups.items);
 	free(cmdbuf->accesses.items);
 	free(cmdbuf->pairs.items);
 	free(cmdbuf->traced);
+	npu_outline_put(cmdbuf->outline);
 	pthread_mutex_destroy(&cmdbuf->lock);
 	free(cmdbuf);
 	npu_device_put(device);
@@ -158,7 +160,10 @@ static int finalize(const char *call, struct npu_cmdbuf *cmdbuf)
 	program->nr_commands = cmdbuf->nr_commands;
 	program->slots = cmdbuf->needs.items;
 	program->nr_slots = cmdbuf->needs.count;
-	if (!npu_trace_add_stamps(cmdbuf))
+	/* An earlier finalize may have failed after it made one. */
+	npu_outline_put(cmdbuf->outline);
+	cmdbuf->outline = npu_outline_create(cmdbuf);
+	if (!cmdbuf->outline || !npu_trace_add_stamps(cmdbuf))
 		return npu_fail_memory(call);
 	ret = hand_over(call, cmdbuf);
 	if (!ret)

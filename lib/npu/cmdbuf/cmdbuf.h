@@ -36,7 +36,7 @@ struct npu_symbol {
 };
 
 /* A use of a virtual tensor, whose offset depends on the tensor's place. */
-struct npu_patch {
+struct npu_fixup {
 	u32 command;
 	u32 symbol;
 	/* Of the offset field, in the commands. */
@@ -82,7 +82,7 @@ struct npu_cmdbuf {
 	/* For each slot, its symbol and its needs. */
 	NPU_ARRAY(u32) slots;
 	NPU_ARRAY(struct npu_slot_needs) needs;
-	NPU_ARRAY(struct npu_patch) patches;
+	NPU_ARRAY(struct npu_fixup) fixups;
 	/* Of all operands, to check a workspace that lies in the same buffer. */
 	NPU_ARRAY(struct npu_access) accesses;
 	/* The pairs that only a job's bindings decide. */
@@ -92,6 +92,7 @@ struct npu_cmdbuf {
 	struct npu_program program;
 	/* With a trace: the commands, with a timestamp before each and after the last. */
 	void *traced;
+	struct npu_outline *outline;
 	/* From the transport. */
 	u32 handle;
 };
@@ -114,7 +115,7 @@ void npu_symbol_truncate(struct npu_cmdbuf *cmdbuf, u32 count);
 bool npu_pair_collides(const struct npu_pair *pair, const u8 *commands, u64 out_base,
 		       u64 other_base);
 
-/* Place the virtual tensors, patch their uses, and size the workspace's slot. */
+/* Place the virtual tensors, fix the offsets of their uses, and size the workspace's slot. */
 bool npu_workspace_place(struct npu_cmdbuf *cmdbuf);
 
 #endif

@@ -3,24 +3,16 @@
 
 #include "record.h"
 
-static int check_command(struct npu_record *record, struct npu_command_needs *needs)
-{
-	struct npu_refusal why;
-	int ret = npu_command_check(record->header, record->cmdbuf->device->cmdset, needs, &why);
-
-	return ret ? npu_fail_refusal(ret, record->op, &why) : 0;
-}
-
 static int resolve_buffer(struct npu_record *record, struct npu_operand *operand)
 {
 	struct npu_cmdbuf *cmdbuf = record->cmdbuf;
-	struct npu_buffer *buffer = operand->user->buffer;
+	struct npu_buffer *buffer = operand->buffer;
 	int ret;
 
 	if (!operand->bytes)
 		return 0;
-	ret = npu_buffer_check(record->op, operand->name, buffer, cmdbuf->device,
-			       operand->user->offset, operand->bytes, operand->written);
+	ret = npu_buffer_check(record->call, operand->name, buffer, cmdbuf->device,
+			       operand->given.offset, operand->bytes, operand->written);
 	if (ret)
 		return ret;
 	operand->symbol = npu_symbol_find(cmdbuf, true, (uintptr_t)buffer);
@@ -47,13 +39,13 @@ static int declare(struct npu_record *record, const struct npu_operand *operand,
 	if (!npu_tensor_same_dims(given, known) || given->dtype != known->dtype)
 		return npu_fail(-EINVAL,
 				"%s: id %llu names two tensors: %s is %s %s, the other %s %s",
-				record->op, symbol->key, operand->name, NPU_DIMS(given),
+				record->call, symbol->key, operand->name, NPU_DIMS(given),
 				npu_dtype_name(given->dtype), NPU_DIMS(known),
 				npu_dtype_name(known->dtype));
 	if (!npu_tensor_same_steps(given, known) || given->offset != known->offset)
 		return npu_fail(-EINVAL,
 				"%s: id %llu names two tensors: %s differs from the other in strides, layout or offset",
-				record->op, symbol->key, operand->name);
+				record->call, symbol->key, operand->name);
 	return 0;
 }
 
@@ -61,74 +53,79 @@ static int check_virtual(struct npu_record *record, const struct npu_operand *op
 			 const struct npu_symbol *symbol)
 {
 	bool fresh = symbol->first == record->cmdbuf->nr_commands;
-	bool view = operand->user->flags & NPU_TENSOR_VIEW;
+	bool view = operand->is_view;
 	u64 offset = operand->given.offset;
 
 	if (!view && offset)
 		return npu_fail(-EINVAL, "%s: %s, virtual id %llu, has offset %llu but is no view",
-				record->op, operand->name, symbol->key, offset);
-	if (fresh && (view || (!operand->written && operand->bytes)))
+				record->call, operand->name, symbol->key, offset);
+	if (fresh && (view || (operand->read && operand->bytes)))
 		return npu_fail(-EINVAL, "%s: %s, virtual id %llu, is %s before it is written",
-				record->op, operand->name, symbol->key, view ? "viewed" : "read");
+				record->call, operand->name, symbol->key, view ? "viewed" : "read");
 	if (view && operand->bytes && offset + operand->bytes > symbol->bytes)
 		return npu_fail(-EINVAL,
 				"%s: %s views %llu bytes at offset %llu, but virtual id %llu has %llu",
-				record->op, operand->name, operand->bytes, offset, symbol->key,
+				record->call, operand->name, operand->bytes, offset, symbol->key,
 				symbol->bytes);
 	return 0;
 }
 
 static int resolve_id(struct npu_record *record, struct npu_operand *operand)
 {
-	const struct npu_tensor *user = operand->user;
 	struct npu_cmdbuf *cmdbuf = record->cmdbuf;
 	struct npu_symbol *symbol;
 	int ret = 0;
 
-	operand->symbol = npu_symbol_find(cmdbuf, false, user->id);
+	operand->symbol = npu_symbol_find(cmdbuf, false, operand->id);
 	if (operand->symbol == NPU_NONE)
-		operand->symbol = npu_symbol_add(cmdbuf, user->storage, user->id, NULL);
+		operand->symbol = npu_symbol_add(cmdbuf, operand->storage, operand->id, NULL);
 	symbol = &cmdbuf->symbols.items[operand->symbol];
-	if (symbol->storage != user->storage)
+	if (symbol->storage != operand->storage)
 		return npu_fail(-EINVAL,
 				"%s: id %llu names two tensors: of %s and the other, only one is virtual",
-				record->op, symbol->key, operand->name);
-	if (user->storage == NPU_STORAGE_VIRTUAL)
+				record->call, symbol->key, operand->name);
+	if (operand->storage == NPU_STORAGE_VIRTUAL)
 		ret = check_virtual(record, operand, symbol);
-	if (!ret && !(user->flags & NPU_TENSOR_VIEW))
+	if (!ret && !operand->is_view)
 		ret = declare(record, operand, symbol);
 	return ret;
 }
 
 static int resolve(struct npu_record *record, struct npu_operand *operand)
 {
-	u32 storage = operand->user->storage;
-	u16 *slot = operand->tensor ? &operand->tensor->slot : &operand->scalar->slot;
-	int ret;
+	struct npu_cmd_tensor *tensor = npu_record_member(record, operand->field->offset);
+	struct npu_cmd_scalar *scalar = npu_record_member(record, operand->field->offset);
+	u16 *slot = operand->field->kind == NPU_FIELD_TENSOR ? &tensor->slot : &scalar->slot;
+	int ret = operand->storage == NPU_STORAGE_BUFFER ? resolve_buffer(record, operand) :
+							   resolve_id(record, operand);
 
-	if (storage > NPU_STORAGE_VIRTUAL)
-		return npu_fail(-EINVAL, "%s: %s has the unknown storage %u", record->op,
-				operand->name, storage);
-	ret = storage == NPU_STORAGE_BUFFER ? resolve_buffer(record, operand) :
-					      resolve_id(record, operand);
 	if (!ret && operand->symbol != NPU_NONE)
 		*slot = record->cmdbuf->symbols.items[operand->symbol].slot;
 	return ret;
 }
 
-/* Where a field of the record's command lies, once that is appended. */
-static u32 position_of(const struct npu_record *record, const void *field)
+/* Where an operand will lie in the commands, once the record's command is appended. */
+static u32 position_of(const struct npu_record *record, const struct npu_operand *operand)
 {
-	return record->cmdbuf->commands.count + ((const u8 *)field - (const u8 *)record->header);
+	return record->cmdbuf->commands.count + operand->field->offset;
+}
+
+/* The same for its offset, which changes when a virtual tensor gets its place. */
+static u32 position_of_offset(const struct npu_record *record, const struct npu_operand *operand)
+{
+	if (operand->field->kind == NPU_FIELD_TENSOR)
+		return position_of(record, operand) + offsetof(struct npu_cmd_tensor, offset);
+	return position_of(record, operand) + offsetof(struct npu_cmd_scalar, offset);
 }
 
 static struct npu_reach reach_of(const struct npu_record *record, const struct npu_operand *operand)
 {
 	return (struct npu_reach){
 		.name = operand->name,
-		.begin = operand->user->offset,
-		.end = operand->user->offset + operand->bytes,
-		.position = operand->tensor ? position_of(record, operand->tensor) : NPU_NONE,
+		.begin = operand->given.offset,
+		.end = operand->given.offset + operand->bytes,
+		.position = operand->field->kind == NPU_FIELD_TENSOR ?
+			    position_of(record, operand) : NPU_NONE,
 		.slot = record->cmdbuf->symbols.items[operand->symbol].slot,
 	};
 }
@@ -152,6 +149,14 @@ bool npu_pair_collides(const struct npu_pair *pair, const u8 *commands, u64 out_
 	return !npu_tensor_interleaves(out, out_start, other, other_start);
 }
 
+static enum npu_alias allowed_alias(const struct npu_record *record, const struct npu_field *in,
+				    const struct npu_field *out)
+{
+	if (in->output != out->offset || (in->may_alias && !in->may_alias(record->header)))
+		return NPU_ALIAS_NEVER;
+	return in->alias;
+}
+
 /* Decide now if the two are known to share memory, and leave it to each job if they might. */
 static int check_pair(struct npu_record *record, const struct npu_operand *out,
 		      const struct npu_operand *other)
@@ -169,18 +174,18 @@ static int check_pair(struct npu_record *record, const struct npu_operand *out,
 	pair = (struct npu_pair){
 		.out = reach_of(record, out),
 		.other = reach_of(record, other),
-		.op = record->op,
+		.op = record->call,
 		.command = cmdbuf->nr_commands,
-		.alias = other->twin == out->tensor ? other->alias : NPU_ALIAS_NEVER,
+		.alias = allowed_alias(record, other->field, out->field),
 	};
 	if (!shared) {
 		if (!npu_array_reserve(&cmdbuf->pairs, 1))
-			return npu_fail_memory(record->op);
+			return npu_fail_memory(record->call);
 		cmdbuf->pairs.items[cmdbuf->pairs.count++] = pair;
 	} else if (npu_pair_collides(&pair, cmdbuf->commands.items, 0, 0)) {
 		return npu_fail(-EINVAL,
 				"%s: %s (bytes %llu to %llu) overlaps %s (bytes %llu to %llu)%s",
-				record->op, out->name, pair.out.begin, pair.out.end, other->name,
+				record->call, out->name, pair.out.begin, pair.out.end, other->name,
 				pair.other.begin, pair.other.end,
 				pair.alias ? " without being the same tensor" : "");
 	}
@@ -189,15 +194,19 @@ static int check_pair(struct npu_record *record, const struct npu_operand *out,
 
 static int check_overlaps(struct npu_record *record)
 {
-	const struct npu_operand *end = record->operands + record->nr_operands;
 	int ret = 0;
 
-	for (const struct npu_operand *out = record->operands; out < end; out++) {
-		if (!out->written || !out->bytes)
-			continue;
-		for (const struct npu_operand *other = record->operands; other < end; other++)
-			if (!ret && other->bytes && (!other->written || other < out))
-				ret = check_pair(record, out, other);
+	for (u32 i = 1; !ret && i < record->nr_operands; i++) {
+		const struct npu_operand *later = &record->operands[i];
+
+		for (u32 j = 0; !ret && later->bytes && j < i; j++) {
+			const struct npu_operand *earlier = &record->operands[j];
+
+			if (earlier->bytes && later->written)
+				ret = check_pair(record, later, earlier);
+			else if (earlier->bytes && earlier->written)
+				ret = check_pair(record, earlier, later);
+		}
 	}
 	return ret;
 }
@@ -209,15 +218,15 @@ static int check_limits(const struct npu_record *record, const struct npu_comman
 
 	if (cmdbuf->commands.count + record->header->size > info->max_cmdbuf_size)
 		return npu_fail(-E2BIG, "%s: the command buffer would pass its limit of %u bytes",
-				record->op, info->max_cmdbuf_size);
+				record->call, info->max_cmdbuf_size);
 	if (cmdbuf->slots.count > NPU_FIRST_SLOT + info->max_slots)
 		return npu_fail(-E2BIG,
 				"%s: the command buffer would pass its limit of %u buffers and bound ids",
-				record->op, info->max_slots);
+				record->call, info->max_slots);
 	if (cmdbuf->program.work + needs->work > info->max_work)
 		return npu_fail(-E2BIG,
 				"%s: the command buffer's work would be %llu, above the limit of %llu",
-				record->op, cmdbuf->program.work + needs->work,
+				record->call, cmdbuf->program.work + needs->work,
 				(u64)info->max_work);
 	return 0;
 }
@@ -226,19 +235,21 @@ static int check_limits(const struct npu_record *record, const struct npu_comman
 static int prepare(struct npu_record *record, struct npu_command_needs *needs)
 {
 	struct npu_cmdbuf *cmdbuf = record->cmdbuf;
-	int ret = 0;
+	int ret = 0, refusal;
 
 	if (cmdbuf->finalized)
 		return npu_fail(-EINVAL, "%s: cmdbuf is already finalized", record->op);
 	if (!npu_array_reserve(&cmdbuf->commands, record->header->size) ||
-	    !npu_array_reserve(&cmdbuf->patches, record->nr_operands) ||
+	    !npu_array_reserve(&cmdbuf->fixups, record->nr_operands) ||
 	    !npu_array_reserve(&cmdbuf->accesses, record->nr_operands) ||
 	    !npu_symbol_reserve(cmdbuf, record->nr_operands))
-		return npu_fail_memory(record->op);
+		return npu_fail_memory(record->call);
 	for (u32 i = 0; !ret && i < record->nr_operands; i++)
 		ret = resolve(record, &record->operands[i]);
-	if (!ret)
-		ret = check_command(record, needs);
+	/* A wrong shape often makes a tensor too large for its memory too, and is the better reason. */
+	refusal = npu_record_check(record, needs);
+	if (refusal)
+		return refusal;
 	if (!ret)
 		ret = check_limits(record, needs);
 	if (ret)
@@ -254,25 +265,21 @@ static void accept(const struct npu_record *record, const struct npu_command_nee
 
 	for (u32 i = 0; i < needs->nr_accesses; i++) {
 		const struct npu_access *access = &needs->accesses[i];
-		struct npu_slot_needs *total = &cmdbuf->needs.items[access->slot];
 
 		cmdbuf->accesses.items[cmdbuf->accesses.count++] = *access;
-		total->bytes = npu_max(total->bytes, access->end);
-		total->align = npu_max(total->align, access->align);
-		total->written |= access->written;
+		npu_slot_needs_add(&cmdbuf->needs.items[access->slot], access);
 	}
 	for (u32 i = 0; i < record->nr_operands; i++) {
 		const struct npu_operand *operand = &record->operands[i];
 
-		if (operand->user->storage != NPU_STORAGE_VIRTUAL || !operand->bytes)
+		if (operand->storage != NPU_STORAGE_VIRTUAL || !operand->bytes)
 			continue;
 		cmdbuf->symbols.items[operand->symbol].last = cmdbuf->nr_commands;
-		cmdbuf->patches.items[cmdbuf->patches.count++] = (struct npu_patch){
+		cmdbuf->fixups.items[cmdbuf->fixups.count++] = (struct npu_fixup){
 			.command = cmdbuf->nr_commands,
 			.symbol = operand->symbol,
-			.position = position_of(record, operand->tensor ? &operand->tensor->offset :
-									  &operand->scalar->offset),
-			.offset = operand->user->offset,
+			.position = position_of_offset(record, operand),
+			.offset = operand->given.offset,
 		};
 	}
 	cmdbuf->program.work += needs->work;
@@ -314,8 +321,9 @@ int npu_record_commit(struct npu_record *record)
 
 	if (record->error)
 		return record->error;
+	npu_record_raise(record);
 	if (record->cmdbuf->check_only)
-		return check_command(record, &needs);
+		return npu_record_check(record, &needs);
 	pthread_mutex_lock(&record->cmdbuf->lock);
 	ret = commit(record);
 	pthread_mutex_unlock(&record->cmdbuf->lock);

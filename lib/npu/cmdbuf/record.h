@@ -1,77 +1,107 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Recording one operation. Its function builds the command on the stack: it loads the operands,
- * checks and adapts their shapes, and commits. The first error sticks and makes the later steps do
- * nothing, so it need only be looked at before a shape is relied on.
+ * Recording one operation.
+ *
+ * Its function builds the command on the stack. It begins a record, loads the caller's operands
+ * into the command's fields, and commits. All else comes from the command's description in the
+ * engine: the operands' names, which are outputs, which are optional, which broadcast, and which
+ * may be computed in place. The shape rules are the engine's too, and so are their messages.
+ *
+ * The first error sticks and makes the later steps do nothing. Every step returns it, but it need
+ * only be looked at before the caller's struct or an operand's shape is relied on.
  */
 #ifndef NPU_LIB_RECORD_H
 #define NPU_LIB_RECORD_H
 
 #include "cmdbuf.h"
 
-enum npu_role {
-	NPU_INPUT = 0,
-	NPU_OUTPUT = 1 << 0,
-	NPU_OPTIONAL = 1 << 1,
-};
-
+/* A tensor that the caller gave. The command holds it as a tensor or as a scalar. */
 struct npu_operand {
+	const struct npu_field *field;
 	const char *name;
-	const struct npu_tensor *user;
-	/* In the command; one of the two is set. */
-	struct npu_cmd_tensor *tensor;
-	struct npu_cmd_scalar *scalar;
-	/* As the caller gave it, before any reshaping; kept only for an id or a scalar. */
+	/* Its geometry as the caller gave it, before any reshaping. */
 	struct npu_cmd_tensor given;
 	u64 bytes;
-	bool written;
-	/* The output that this input may be, and how. */
-	const struct npu_cmd_tensor *twin;
-	enum npu_alias alias;
+	/* Which of these is set depends on the storage. */
+	union {
+		struct npu_buffer *buffer;
+		u64 id;
+	};
 	u32 symbol;
+	u8 storage;
+	bool is_view;
+	bool read;
+	bool written;
 };
 
 struct npu_record {
 	struct npu_cmdbuf *cmdbuf;
-	const char *op;
+	const struct npu_op *op;
+	/* The operation's name in messages. */
+	const char *call;
 	struct npu_cmd_header *header;
 	int error;
+	/* No field has more than one. */
 	u32 nr_operands;
 	struct npu_operand operands[NPU_COMMAND_FIELDS];
 };
 
-/* The command is zero but for its header. Returns the record's error, as do the others. */
-int npu_record_begin(struct npu_record *record, struct npu_cmdbuf *cmdbuf, const char *op,
-		     struct npu_cmd_header *header);
+/*
+ * Set the header of a command that is otherwise zero. Messages name the operation @call, or if that
+ * is NULL the command.
+ */
+int npu_record_begin(struct npu_record *record, struct npu_cmdbuf *cmdbuf, u32 opcode,
+		     struct npu_cmd_header *header, const char *call);
 
-/* Check the caller's struct for the operation. */
-int npu_record_struct(struct npu_record *record, const void *user, size_t known);
+/*
+ * Fill *@ours from the caller's struct for the operation, which may be of another release. @last is
+ * the member that the struct ended with when it was first published, and never changes.
+ */
+#define npu_record_read(record, user, ours, last) \
+	npu_record_read_sized(record, user, ours, \
+			      offsetof(__typeof__(*(ours)), last) + sizeof(__typeof__((ours)->last)), \
+			      sizeof(*(ours)))
 
-int npu_record_tensor(struct npu_record *record, const char *name, const struct npu_tensor *user,
-		      struct npu_cmd_tensor *tensor, u32 role);
+int npu_record_read_sized(struct npu_record *record, const void *user, void *ours, size_t first,
+			  size_t known);
 
-/* A scalar from @user if that is given, else from @value if that is, else the default. */
-int npu_record_scalar(struct npu_record *record, const char *name, const struct npu_tensor *user,
-		      const float *value, struct npu_cmd_scalar *scalar);
+/* Load @user into the command's field @tensor. Set the command's flags first. */
+int npu_record_tensor(struct npu_record *record, struct npu_cmd_tensor *tensor,
+		      const struct npu_tensor *user);
 
-/* Let the input @in, if it is present, share memory with @out. */
-void npu_record_allow(struct npu_record *record, const struct npu_cmd_tensor *in,
-		      const struct npu_cmd_tensor *out, enum npu_alias alias);
+/* Make @scalar an immediate, or leave it at its default if @value is NULL. */
+void npu_record_immediate(struct npu_cmd_scalar *scalar, const float *value);
 
-/* Raise @tensor, if it is present, to the rank of @to, to which it must broadcast. */
-int npu_record_broadcast(struct npu_record *record, struct npu_cmd_tensor *tensor,
-			 const struct npu_cmd_tensor *to);
+/* Make each job read @scalar from @user, which the caller knows as @name. */
+int npu_record_scalar(struct npu_record *record, struct npu_cmd_scalar *scalar, const char *name,
+		      const struct npu_tensor *user);
 
-int npu_record_same_dims(struct npu_record *record, const struct npu_cmd_tensor *tensor,
-			 const struct npu_cmd_tensor *as);
+/* Set @axis to @value, counting a negative one from the end. Load the axis's tensor first. */
+int npu_record_axis(struct npu_record *record, u32 *axis, s32 value);
+
+/* Apply the shape rule of @tensor now, because the caller is about to reshape or drop it. */
+int npu_record_check_shape(struct npu_record *record, struct npu_cmd_tensor *tensor);
+
+/* The operand that was loaded into @member, or NULL. */
+struct npu_operand *npu_record_operand(struct npu_record *record, const void *member);
 
 /* Make a loaded operand absent again. */
 void npu_record_drop(struct npu_record *record, struct npu_cmd_tensor *tensor);
 
-/* The name of a loaded operand. */
-const char *npu_record_name(struct npu_record *record, const struct npu_cmd_tensor *tensor);
-
 /* Append the command, or leave the command buffer as it was. */
 int npu_record_commit(struct npu_record *record);
+
+/* The rest is for commit.c. */
+
+static inline void *npu_record_member(const struct npu_record *record, u32 offset)
+{
+	return (u8 *)record->header + offset;
+}
+
+/* Give each operand that broadcasts the rank that the command needs. */
+void npu_record_raise(struct npu_record *record);
+
+/* Check the command for the device. After a failure, the command is no longer usable. */
+int npu_record_check(struct npu_record *record, struct npu_command_needs *needs);
 
 #endif

@@ -77,30 +77,30 @@ static void give_back(struct arena *arena, u64 begin, u64 end)
 }
 
 /* Is this the command's first use of its symbol? */
-static bool is_distinct(const struct npu_patch *first, const struct npu_patch *patch)
+static bool is_distinct(const struct npu_fixup *first, const struct npu_fixup *fixup)
 {
-	while (first->symbol != patch->symbol)
+	while (first->symbol != fixup->symbol)
 		first++;
-	return first == patch;
+	return first == fixup;
 }
 
 /* The uses of one command, from @first up to @end. */
 static void place_command(struct npu_cmdbuf *cmdbuf, struct arena *arena,
-			  const struct npu_patch *first, const struct npu_patch *end)
+			  const struct npu_fixup *first, const struct npu_fixup *end)
 {
-	for (const struct npu_patch *patch = first; patch < end; patch++) {
-		struct npu_symbol *symbol = &cmdbuf->symbols.items[patch->symbol];
+	for (const struct npu_fixup *fixup = first; fixup < end; fixup++) {
+		struct npu_symbol *symbol = &cmdbuf->symbols.items[fixup->symbol];
 		u64 offset;
 
-		if (symbol->first == patch->command && is_distinct(first, patch))
+		if (symbol->first == fixup->command && is_distinct(first, fixup))
 			symbol->place = take(arena, npu_round_up(symbol->bytes, PLACE_ALIGN));
-		offset = symbol->place + patch->offset;
-		memcpy(cmdbuf->commands.items + patch->position, &offset, sizeof(offset));
+		offset = symbol->place + fixup->offset;
+		memcpy(cmdbuf->commands.items + fixup->position, &offset, sizeof(offset));
 	}
-	for (const struct npu_patch *patch = first; patch < end; patch++) {
-		const struct npu_symbol *symbol = &cmdbuf->symbols.items[patch->symbol];
+	for (const struct npu_fixup *fixup = first; fixup < end; fixup++) {
+		const struct npu_symbol *symbol = &cmdbuf->symbols.items[fixup->symbol];
 
-		if (symbol->last == patch->command && is_distinct(first, patch))
+		if (symbol->last == fixup->command && is_distinct(first, fixup))
 			give_back(arena, symbol->place,
 				  symbol->place + npu_round_up(symbol->bytes, PLACE_ALIGN));
 	}
@@ -108,8 +108,8 @@ static void place_command(struct npu_cmdbuf *cmdbuf, struct arena *arena,
 
 bool npu_workspace_place(struct npu_cmdbuf *cmdbuf)
 {
-	const struct npu_patch *patches = cmdbuf->patches.items;
-	size_t count = cmdbuf->patches.count;
+	const struct npu_fixup *fixups = cmdbuf->fixups.items;
+	size_t count = cmdbuf->fixups.count;
 	struct arena arena = {};
 	struct hole *holes;
 
@@ -118,13 +118,18 @@ bool npu_workspace_place(struct npu_cmdbuf *cmdbuf)
 	holes = reallocarray(NULL, 2 * cmdbuf->symbols.count, sizeof(*holes));
 	if (!holes)
 		return false;
+<<<<<<< HEAD
 	arena.next_hole = holes;
 	/* The caller refuses a size above the limit. Stopping there keeps the sum from wrapping. */
 	for (size_t first = 0, end = 0; first < count && arena.size <= NPU_LIMIT_EXTENT;
 	     first = end) {
 		while (end < count && patches[end].command == patches[first].command)
+=======
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && fixups[end].command == fixups[first].command)
+>>>>>>> 927eafd (libnpu: drive recording, the trace and dumps by the command descriptions)
 			end++;
-		place_command(cmdbuf, &arena, patches + first, patches + end);
+		place_command(cmdbuf, &arena, fixups + first, fixups + end);
 	}
 	free(holes);
 	cmdbuf->needs.items[NPU_WORKSPACE_SLOT] =

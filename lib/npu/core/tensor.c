@@ -17,7 +17,7 @@ struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
 
 /* Word a refusal of a tensor on its own, of which the engine has set the reason and the numbers. */
 static int refuse(int error, const char *call, const char *name,
-		  const struct npu_cmd_tensor *tensor, struct npu_refusal *why)
+		  const struct npu_cmd_tensor *tensor, const struct npu_refusal *why)
 {
 	const struct npu_field field = { .name = name, .kind = NPU_FIELD_TENSOR };
 	struct npu_refusal whole = { .data = tensor, .field = &field, .reason = why->reason,
@@ -26,15 +26,13 @@ static int refuse(int error, const char *call, const char *name,
 	return npu_fail_refusal(error, call, &whole);
 }
 
-int npu_tensor_load(const char *call, const char *name, const struct npu_tensor *user,
-		    struct npu_cmd_tensor *tensor, u64 *bytes)
+int npu_tensor_translate(const char *call, const char *name, const struct npu_tensor *user,
+			 struct npu_cmd_tensor *tensor, u64 *bytes)
 {
-	int ret = npu_struct_check(call, name, user, sizeof(*user));
 	struct npu_refusal why;
 	u64 dense;
+	int ret;
 
-	if (ret)
-		return ret;
 	if (user->flags & ~(NPU_TENSOR_STRIDED | NPU_TENSOR_VIEW))
 		return npu_fail(-EINVAL, "%s: %s has unknown flags 0x%x", call, name, user->flags);
 	ret = npu_operand_check_form(user->dtype, user->layout, user->rank, user->offset, &why);
@@ -60,6 +58,15 @@ int npu_tensor_load(const char *call, const char *name, const struct npu_tensor 
 	return ret ? refuse(ret, call, name, tensor, &why) : 0;
 }
 
+int npu_tensor_load(const char *call, const char *name, const struct npu_tensor *user,
+		    struct npu_cmd_tensor *tensor, u64 *bytes)
+{
+	struct npu_tensor widened;
+
+	return npu_struct_read(call, name, user, &widened) ?:
+	       npu_tensor_translate(call, name, &widened, tensor, bytes);
+}
+
 int npu_tensor_bytes(const struct npu_tensor *tensor, uint64_t *bytes)
 {
 	struct npu_cmd_tensor loaded;
@@ -78,20 +85,13 @@ void npu_tensor_raise(struct npu_cmd_tensor *tensor, u32 rank)
 {
 	u32 added = rank - tensor->rank;
 
-	for (u32 i = rank; added && i--;) {
+	if (rank <= tensor->rank)
+		return;
+	for (u32 i = rank; i--;) {
 		tensor->dims[i] = i < added ? 1 : tensor->dims[i - added];
 		tensor->strides[i] = i < added ? 0 : tensor->strides[i - added];
 	}
 	tensor->rank = rank;
-}
-
-u64 npu_tensor_count(const struct npu_cmd_tensor *tensor)
-{
-	u64 count = 1;
-
-	for (u32 i = 0; i < tensor->rank; i++)
-		count *= tensor->dims[i];
-	return count;
 }
 
 bool npu_tensor_same_dims(const struct npu_cmd_tensor *a, const struct npu_cmd_tensor *b)

@@ -14,10 +14,13 @@ int npu_dtype_encode(const char *call, u32 dtype, double value, u64 *bits);
 int npu_tensor_load(const char *call, const char *name, const struct npu_tensor *user,
 		    struct npu_cmd_tensor *tensor, u64 *bytes);
 
-/* Put dims of 1 in front, up to @rank. */
+/* The same for a struct that npu_struct_read() has already brought to today's size. */
+int npu_tensor_translate(const char *call, const char *name, const struct npu_tensor *user,
+			 struct npu_cmd_tensor *tensor, u64 *bytes);
+
+/* Put dims of 1 in front, if the tensor has fewer than @rank. */
 void npu_tensor_raise(struct npu_cmd_tensor *tensor, u32 rank);
 
-u64 npu_tensor_count(const struct npu_cmd_tensor *tensor);
 bool npu_tensor_same_dims(const struct npu_cmd_tensor *a, const struct npu_cmd_tensor *b);
 
 /* The same type, layout and rank, and the same strides where both have a second element. */

@@ -22,8 +22,8 @@ static int check_size(const char *call, const char *name, const void *user, size
 	return 0;
 }
 
-int npu_struct_check_sized(const char *call, const char *name, const void *user, size_t first,
-			   size_t known)
+static int check_readable(const char *call, const char *name, const void *user, size_t first,
+			  size_t known)
 {
 	int ret = check_size(call, name, user, first, known);
 
@@ -38,7 +38,7 @@ int npu_struct_check_sized(const char *call, const char *name, const void *user,
 int npu_struct_read_sized(const char *call, const char *name, const void *user, void *ours,
 			  size_t first, size_t known)
 {
-	int ret = npu_struct_check_sized(call, name, user, first, known);
+	int ret = check_readable(call, name, user, first, known);
 	size_t shared;
 
 	if (ret)

@@ -19,21 +19,15 @@
 
 /*
  * The size that a struct had when it was first published, given by what was then its last field.
- * Add a line for each new struct, and never change one.
+ * Add a line for each new struct, and never change one. The struct of an operation needs none: its
+ * record function gives that field to npu_record_read().
  */
 #define npu_struct_first_size(ours) _Generic((ours), \
 	NPU_ENDED_WITH(npu_binding, buffer), \
 	NPU_ENDED_WITH(npu_device_info, max_work), \
 	NPU_ENDED_WITH(npu_device_options, deadline_ms), \
-	NPU_ENDED_WITH(npu_elementwise, beta), \
 	NPU_ENDED_WITH(npu_job, workspace), \
-	NPU_ENDED_WITH(npu_matmul, beta), \
-	NPU_ENDED_WITH(npu_norm, factor_tensor), \
-	NPU_ENDED_WITH(npu_norm_backward, epsilon_tensor), \
-	NPU_ENDED_WITH(npu_pad, dst), \
-	NPU_ENDED_WITH(npu_pad_rows, tmp), \
 	NPU_ENDED_WITH(npu_pad_tiling, tmp_size), \
-	NPU_ENDED_WITH(npu_softmax, scale), \
 	NPU_ENDED_WITH(npu_tensor, buffer))
 
 /* Fill all of *@ours from the caller's struct @user, which a message calls @name. */
@@ -49,13 +43,5 @@ int npu_struct_read_sized(const char *call, const char *name, const void *user, 
 			  size_t first, size_t known);
 int npu_struct_write_sized(const char *call, const char *name, void *user, const void *ours,
 			   size_t first, size_t known);
-
-/* Check that the caller's struct has from @first bytes, and sets none beyond the @known ones. */
-int npu_struct_check_sized(const char *call, const char *name, const void *user, size_t first,
-			   size_t known);
-
-/* Check a struct that is read in place, and so must not have grown. */
-#define npu_struct_check(call, name, user, known) \
-	npu_struct_check_sized(call, name, user, known, known)
 
 #endif

@@ -38,7 +38,7 @@ static int find_geometry(const char *op, const struct npu_cmd_tensor *x, u32 mod
 	if (x->layout != NPU_LAYOUT_ND)
 		return npu_fail(-EOPNOTSUPP, "%s: x must have the ND layout", op);
 	if (mode == NPU_NORM_LAYER || mode == NPU_NORM_RMS) {
-		if (!x->rank || (axes & ~all))
+		if (!x->rank)
 			return npu_fail(-EINVAL, "%s: axes is 0x%x, but x is %s", op, axes,
 					NPU_DIMS(x));
 		geometry->reduced = axes ? axes : 1U << (x->rank - 1);
@@ -78,14 +78,17 @@ static void split_channels(const struct geometry *geometry, struct npu_cmd_tenso
 	t->strides[1] *= t->dims[2];
 }
 
-/* Find the strides of @want, each dim of @given being a run of its dims. */
+/*
+ * Find the strides with which @want has the elements of @given. That works if each dim of @given is
+ * the product of some consecutive dims of @want.
+ */
 static bool unfold(const struct npu_cmd_tensor *given, struct npu_cmd_tensor *want)
 {
 	u32 next = want->rank;
 
-	if (npu_tensor_count(given) != npu_tensor_count(want))
+	if (npu_operand_elements(given) != npu_operand_elements(want))
 		return false;
-	if (!npu_tensor_count(want))
+	if (!npu_operand_elements(want))
 		return true;
 	for (u32 i = given->rank; i--;) {
 		u64 run = 1;
@@ -121,8 +124,8 @@ static void fit(struct npu_record *record, const struct geometry *geometry,
 		if (dims >> i & 1)
 			shown.dims[shown.rank++] = want.dims[i];
 	record->error = npu_fail(-EINVAL, "%s: %s is %s, but must be %s or a vector of %llu",
-				 record->op, npu_record_name(record, t), NPU_DIMS(t),
-				 NPU_DIMS(&shown), npu_tensor_count(&want));
+				 record->call, npu_record_operand(record, t)->name,
+				 NPU_DIMS(t), NPU_DIMS(&shown), npu_operand_elements(&want));
 }
 
 static int check_epsilon(const char *op, float epsilon, const struct npu_tensor *tensor)
@@ -147,13 +150,11 @@ static int choose_flags(const struct npu_norm *op, u32 *flags)
 		if (inputs || outputs)
 			return npu_fail(-EINVAL,
 					"norm: only batch norm takes running_mean, running_var and their outputs");
-		if (op->mode == NPU_NORM_RMS && op->mean)
-			return npu_fail(-EINVAL, "norm: mean is given, but RMS norm has none");
 		*flags = op->mode == NPU_NORM_RMS ? NPU_CMD_NORM_RMS : 0;
 		return 0;
 	}
 	if (op->flags & NPU_NORM_TRAINING) {
-		if ((inputs + outputs) % 4)
+		if (inputs + outputs && inputs + outputs != 4)
 			return npu_fail(-EINVAL,
 					"norm: %u of running_mean, running_var, running_mean_out and running_var_out are given, but training takes all or none",
 					inputs + outputs);
@@ -169,72 +170,72 @@ static int choose_flags(const struct npu_norm *op, u32 *flags)
 	return 0;
 }
 
+static void load_scalar(struct npu_record *record, struct npu_cmd_scalar *scalar, const char *name,
+			const struct npu_tensor *tensor, float value)
+{
+	if (tensor)
+		npu_record_scalar(record, scalar, name, tensor);
+	else
+		npu_record_immediate(scalar, &value);
+}
+
 static int load_forward(struct npu_record *record, const struct npu_norm *op,
 			struct npu_cmd_norm *cmd)
 {
-	u32 output = NPU_OPTIONAL | NPU_OUTPUT;
-	u32 saved = cmd->flags & NPU_CMD_NORM_GIVEN_INV_STD ? NPU_INPUT : output;
-
-	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon,
-			  &cmd->epsilon);
-	npu_record_scalar(record, "factor_tensor", op->factor_tensor, &op->factor, &cmd->factor);
-	npu_record_tensor(record, "x", op->x, &cmd->x, NPU_INPUT);
-	npu_record_tensor(record, "scale", op->scale, &cmd->scale, NPU_OPTIONAL);
-	npu_record_tensor(record, "bias", op->bias, &cmd->bias, NPU_OPTIONAL);
-	npu_record_tensor(record, "running_mean", op->running_mean, &cmd->running_mean,
-			  NPU_OPTIONAL);
-	npu_record_tensor(record, "running_var", op->running_var, &cmd->running_var, NPU_OPTIONAL);
-	npu_record_tensor(record, "y", op->y, &cmd->y, NPU_OUTPUT);
-	npu_record_tensor(record, "mean", op->mean, &cmd->mean, saved);
-	npu_record_tensor(record, "inv_std", op->inv_std, &cmd->inv_std, saved);
-	npu_record_tensor(record, "running_mean_out", op->running_mean_out, &cmd->running_mean_out,
-			  output);
-	npu_record_tensor(record, "running_var_out", op->running_var_out, &cmd->running_var_out,
-			  output);
-	npu_record_allow(record, &cmd->x, &cmd->y, NPU_ALIAS_EXACT);
-	npu_record_allow(record, &cmd->running_mean, &cmd->running_mean_out, NPU_ALIAS_EXACT);
-	npu_record_allow(record, &cmd->running_var, &cmd->running_var_out, NPU_ALIAS_EXACT);
-	return npu_record_same_dims(record, &cmd->y, &cmd->x);
+	load_scalar(record, &cmd->epsilon, "epsilon_tensor", op->epsilon_tensor, op->epsilon);
+	load_scalar(record, &cmd->factor, "factor_tensor", op->factor_tensor, op->factor);
+	npu_record_tensor(record, &cmd->x, op->x);
+	npu_record_tensor(record, &cmd->scale, op->scale);
+	npu_record_tensor(record, &cmd->bias, op->bias);
+	npu_record_tensor(record, &cmd->running_mean, op->running_mean);
+	npu_record_tensor(record, &cmd->running_var, op->running_var);
+	npu_record_tensor(record, &cmd->y, op->y);
+	npu_record_tensor(record, &cmd->mean, op->mean);
+	npu_record_tensor(record, &cmd->inv_std, op->inv_std);
+	npu_record_tensor(record, &cmd->running_mean_out, op->running_mean_out);
+	npu_record_tensor(record, &cmd->running_var_out, op->running_var_out);
+	return npu_record_check_shape(record, &cmd->y);
 }
 
 /* An empty x writes nothing, so a virtual statistic would be read with no value in it. */
 static int check_unwritten(const struct npu_record *record, const struct npu_cmd_tensor *x)
 {
-	for (u32 i = 0; !record->error && !npu_tensor_count(x) && i < record->nr_operands; i++) {
-		const struct npu_operand *operand = &record->operands[i];
+	for (u32 i = 0; !record->error && !npu_operand_elements(x) && i < record->nr_operands; i++) {
+		const struct npu_operand *operand = &record->callerands[i];
 
 		if (operand->written && operand->bytes &&
-		    operand->user->storage == NPU_STORAGE_VIRTUAL)
+		    operand->storage == NPU_STORAGE_VIRTUAL)
 			return npu_fail(-EINVAL,
 					"norm: x is empty, so %s, virtual id %llu, is never written",
-					operand->name, (u64)operand->user->id);
+					operand->name, operand->id);
 	}
 	return 0;
 }
 
-int npu_cmdbuf_norm(struct npu_cmdbuf *cmdbuf, const struct npu_norm *op)
+int npu_cmdbuf_norm(struct npu_cmdbuf *cmdbuf, const struct npu_norm *user)
 {
-	struct npu_cmd_norm cmd = { .header = { NPU_OP_NORM, sizeof(cmd) } };
+	struct npu_cmd_norm cmd = {};
 	struct npu_cmd_tensor *statistics[] = {
 		&cmd.mean,	  &cmd.inv_std,		 &cmd.running_mean,
 		&cmd.running_var, &cmd.running_mean_out, &cmd.running_var_out,
 	};
 	struct geometry geometry;
 	struct npu_record record;
+	struct npu_norm op;
 	int ret;
 
-	npu_record_begin(&record, cmdbuf, "norm", &cmd.header);
-	ret = npu_record_struct(&record, op, sizeof(*op));
+	npu_record_begin(&record, cmdbuf, NPU_OP_NORM, &cmd.header, NULL);
+	ret = npu_record_read(&record, user, &op, factor_tensor);
 	if (!ret)
-		ret = check_mode("norm", op->mode, op->axes, op->groups);
+		ret = check_mode("norm", op.mode, op.axes, op.groups);
 	if (!ret)
-		ret = choose_flags(op, &cmd.flags);
+		ret = choose_flags(&op, &cmd.flags);
 	if (!ret)
-		ret = check_epsilon("norm", op->epsilon, op->epsilon_tensor);
+		ret = check_epsilon("norm", op.epsilon, op.epsilon_tensor);
 	if (!ret)
-		ret = load_forward(&record, op, &cmd);
+		ret = load_forward(&record, &op, &cmd);
 	if (!ret)
-		ret = find_geometry("norm", &cmd.x, op->mode, op->axes, op->groups, &geometry);
+		ret = find_geometry("norm", &cmd.x, op.mode, op.axes, op.groups, &geometry);
 	if (ret)
 		return ret;
 
@@ -252,47 +253,43 @@ static int load_backward(struct npu_record *record, const struct npu_norm_backwa
 			 struct npu_cmd_norm_backward *cmd)
 {
 	if (op->flags)
-		return npu_fail_flags(record->op, op->flags);
-	if (op->mode == NPU_NORM_RMS && op->mean)
-		return npu_fail(-EINVAL, "%s: mean is given, but RMS norm has none", record->op);
-	if (op->mode != NPU_NORM_RMS && !op->mean != !op->inv_std)
-		return npu_fail(-EINVAL, "%s: only one of mean and inv_std is given", record->op);
-	npu_record_scalar(record, "epsilon_tensor", op->epsilon_tensor, &op->epsilon,
-			  &cmd->epsilon);
-	npu_record_tensor(record, "x", op->x, &cmd->x, NPU_INPUT);
-	npu_record_tensor(record, "dy", op->dy, &cmd->dy, NPU_INPUT);
-	npu_record_tensor(record, "scale", op->scale, &cmd->scale, NPU_OPTIONAL);
-	npu_record_tensor(record, "mean", op->mean, &cmd->mean, NPU_OPTIONAL);
-	npu_record_tensor(record, "inv_std", op->inv_std, &cmd->inv_std, NPU_OPTIONAL);
-	npu_record_tensor(record, "dx", op->dx, &cmd->dx, NPU_OUTPUT);
-	npu_record_tensor(record, "dscale", op->dscale, &cmd->dscale, NPU_OPTIONAL | NPU_OUTPUT);
-	npu_record_tensor(record, "dbias", op->dbias, &cmd->dbias, NPU_OPTIONAL | NPU_OUTPUT);
-	npu_record_same_dims(record, &cmd->dy, &cmd->x);
-	return npu_record_same_dims(record, &cmd->dx, &cmd->x);
+		return npu_fail_flags(record->call, op->flags);
+	load_scalar(record, &cmd->epsilon, "epsilon_tensor", op->epsilon_tensor, op->epsilon);
+	npu_record_tensor(record, &cmd->x, op->x);
+	npu_record_tensor(record, &cmd->dy, op->dy);
+	npu_record_tensor(record, &cmd->scale, op->scale);
+	npu_record_tensor(record, &cmd->mean, op->mean);
+	npu_record_tensor(record, &cmd->inv_std, op->inv_std);
+	npu_record_tensor(record, &cmd->dx, op->dx);
+	npu_record_tensor(record, &cmd->dscale, op->dscale);
+	npu_record_tensor(record, &cmd->dbias, op->dbias);
+	npu_record_check_shape(record, &cmd->dy);
+	return npu_record_check_shape(record, &cmd->dx);
 }
 
-int npu_cmdbuf_norm_backward(struct npu_cmdbuf *cmdbuf, const struct npu_norm_backward *op)
+int npu_cmdbuf_norm_backward(struct npu_cmdbuf *cmdbuf, const struct npu_norm_backward *user)
 {
 	static const char call[] = "norm_backward";
-	struct npu_cmd_norm_backward cmd = { .header = { NPU_OP_NORM_BACKWARD, sizeof(cmd) } };
+	struct npu_cmd_norm_backward cmd = {};
 	struct geometry geometry;
 	struct npu_record record;
+	struct npu_norm_backward op;
 	int ret;
 
-	npu_record_begin(&record, cmdbuf, call, &cmd.header);
-	ret = npu_record_struct(&record, op, sizeof(*op));
+	npu_record_begin(&record, cmdbuf, NPU_OP_NORM_BACKWARD, &cmd.header, NULL);
+	ret = npu_record_read(&record, user, &op, epsilon_tensor);
 	if (!ret)
-		ret = check_mode(call, op->mode, op->axes, op->groups);
+		ret = check_mode(call, op.mode, op.axes, op.groups);
 	if (!ret)
-		ret = check_epsilon(call, op->epsilon, op->epsilon_tensor);
+		ret = check_epsilon(call, op.epsilon, op.epsilon_tensor);
 	if (!ret)
-		ret = load_backward(&record, op, &cmd);
+		ret = load_backward(&record, &op, &cmd);
 	if (!ret)
-		ret = find_geometry(call, &cmd.x, op->mode, op->axes, op->groups, &geometry);
+		ret = find_geometry(call, &cmd.x, op.mode, op.axes, op.groups, &geometry);
 	if (ret)
 		return ret;
 
-	cmd.flags = op->mode == NPU_NORM_RMS ? NPU_CMD_NORM_RMS : 0;
+	cmd.flags = op.mode == NPU_NORM_RMS ? NPU_CMD_NORM_RMS : 0;
 	cmd.axes = geometry.reduced;
 	split_channels(&geometry, &cmd.x);
 	split_channels(&geometry, &cmd.dy);

@@ -5,39 +5,33 @@
 
 #define ROW_ALIGN 32
 
-/* Load the two tensors, which must have one type and rank, and the value. */
 static int load_pad(struct npu_record *record, struct npu_cmd_pad *cmd,
 		    const struct npu_tensor *src, const struct npu_tensor *dst, double value)
 {
-	npu_record_tensor(record, "src", src, &cmd->src, NPU_INPUT);
-	if (npu_record_tensor(record, "dst", dst, &cmd->dst, NPU_OUTPUT))
+	npu_record_tensor(record, &cmd->src, src);
+	if (npu_record_tensor(record, &cmd->dst, dst))
 		return record->error;
-	if (cmd->src.dtype != cmd->dst.dtype)
-		return npu_fail(-EINVAL, "%s: src is %s but dst is %s", record->op,
-				npu_dtype_name(cmd->src.dtype), npu_dtype_name(cmd->dst.dtype));
-	if (cmd->src.rank != cmd->dst.rank)
-		return npu_fail(-EINVAL, "%s: src is %s but dst is %s, of another rank", record->op,
-				NPU_DIMS(&cmd->src), NPU_DIMS(&cmd->dst));
-	return npu_dtype_encode(record->op, cmd->dst.dtype, value, &cmd->value);
+	return npu_dtype_encode(record->call, cmd->dst.dtype, value, &cmd->value);
 }
 
-int npu_cmdbuf_pad(struct npu_cmdbuf *cmdbuf, const struct npu_pad *op)
+int npu_cmdbuf_pad(struct npu_cmdbuf *cmdbuf, const struct npu_pad *user)
 {
-	struct npu_cmd_pad cmd = { .header = { NPU_OP_PAD, sizeof(cmd) } };
+	struct npu_cmd_pad cmd = {};
 	struct npu_record record;
-	bool shifted = false;
+	struct npu_pad op;
 	int ret;
 
-	npu_record_begin(&record, cmdbuf, "pad", &cmd.header);
-	if (npu_record_struct(&record, op, sizeof(*op)))
+	npu_record_begin(&record, cmdbuf, NPU_OP_PAD, &cmd.header, NULL);
+	if (npu_record_read(&record, user, &op, dst))
 		return record.error;
-	if (op->flags)
-		return npu_fail_flags("pad", op->flags);
-	ret = load_pad(&record, &cmd, op->src, op->dst, op->value);
+	if (op.flags)
+		return npu_fail_flags("pad", op.flags);
+	ret = load_pad(&record, &cmd, op.src, op.dst, op.value);
 	if (ret)
 		return ret;
-	for (u32 i = 0; i < cmd.src.rank; i++) {
-		s64 before = op->before[i], after = op->after[i], added;
+	/* The command has no @after, but takes it from the dims. The engine refuses unequal ranks. */
+	for (u32 i = 0; i < cmd.src.rank && cmd.src.rank == cmd.dst.rank; i++) {
+		s64 before = op.before[i], after = op.after[i], added;
 
 		if (__builtin_add_overflow(before, after, &added) ||
 		    added != (s64)cmd.dst.dims[i] - (s64)cmd.src.dims[i])
@@ -45,10 +39,7 @@ int npu_cmdbuf_pad(struct npu_cmdbuf *cmdbuf, const struct npu_pad *op)
 					"pad: src is %s and dst is %s, but dim %u gets %lld before and %lld after",
 					NPU_DIMS(&cmd.src), NPU_DIMS(&cmd.dst), i, before, after);
 		cmd.before[i] = before;
-		shifted |= before != 0;
 	}
-	if (!shifted)
-		npu_record_allow(&record, &cmd.src, &cmd.dst, NPU_ALIAS_ORIGIN);
 	return npu_record_commit(&record);
 }
 
@@ -154,50 +145,51 @@ static int check_sides(const struct npu_pad_rows *op, struct npu_pad_tiling *row
 
 static int check_plan(const struct npu_pad_rows *op, const struct npu_pad_tiling *rows)
 {
-	const struct npu_pad_tiling *given = op->tiling;
+	struct npu_pad_tiling given;
 	struct npu_cmd_tensor tmp;
 	u64 bytes;
 	int ret = op->tmp ? npu_tensor_load("pad_rows", "tmp", op->tmp, &tmp, &bytes) : 0;
 
-	if (ret || !given)
+	if (ret || !op->tiling)
 		return ret;
-	ret = npu_struct_check("pad_rows", "tiling", given, sizeof(*given));
+	ret = npu_struct_read("pad_rows", "tiling", op->tiling, &given);
 	if (ret)
 		return ret;
-	if (given->dtype != rows->dtype || given->height != rows->height ||
-	    given->width != rows->width || given->padded_width != rows->padded_width ||
-	    given->tmp_size != rows->tmp_size)
+	if (given.dtype != rows->dtype || given.height != rows->height ||
+	    given.width != rows->width || given.padded_width != rows->padded_width ||
+	    given.tmp_size != rows->tmp_size)
 		return npu_fail(-EINVAL,
 				"pad_rows: tiling, for %llux%llu, was not made for src, which is %llux%llu %s",
-				(u64)given->height, (u64)given->width, (u64)rows->height,
+				(u64)given.height, (u64)given.width, (u64)rows->height,
 				(u64)rows->width, npu_dtype_name(rows->dtype));
-	if (given->valid_width != rows->valid_width)
+	if (given.valid_width != rows->valid_width)
 		return npu_fail(-EINVAL,
 				"pad_rows: tiling has %llu valid columns, but left %u and right %u mean %llu",
-				(u64)given->valid_width, op->left, op->right,
+				(u64)given.valid_width, op->left, op->right,
 				(u64)rows->valid_width);
 	return 0;
 }
 
-int npu_cmdbuf_pad_rows(struct npu_cmdbuf *cmdbuf, const struct npu_pad_rows *op)
+int npu_cmdbuf_pad_rows(struct npu_cmdbuf *cmdbuf, const struct npu_pad_rows *user)
 {
-	struct npu_cmd_pad cmd = { .header = { NPU_OP_PAD, sizeof(cmd) } };
+	struct npu_cmd_pad cmd = {};
 	struct npu_pad_tiling rows;
 	struct npu_record record;
+	struct npu_pad_rows op;
 	int ret;
 
-	npu_record_begin(&record, cmdbuf, "pad_rows", &cmd.header);
-	if (npu_record_struct(&record, op, sizeof(*op)))
+	npu_record_begin(&record, cmdbuf, NPU_OP_PAD, &cmd.header, "pad_rows");
+	if (npu_record_read(&record, user, &op, tmp))
 		return record.error;
-	if (op->flags)
-		return npu_fail_flags("pad_rows", op->flags);
-	ret = measure_rows("pad_rows", op->src, &rows);
+	if (op.flags)
+		return npu_fail_flags("pad_rows", op.flags);
+	ret = measure_rows("pad_rows", op.src, &rows);
 	if (!ret)
-		ret = check_sides(op, &rows);
+		ret = check_sides(&op, &rows);
 	if (!ret)
-		ret = check_plan(op, &rows);
+		ret = check_plan(&op, &rows);
 	if (!ret)
-		ret = load_pad(&record, &cmd, op->src, op->dst, op->value);
+		ret = load_pad(&record, &cmd, op.src, op.dst, op.value);
 	if (ret)
 		return ret;
 	if (cmd.dst.dims[0] != rows.height || cmd.dst.dims[1] != rows.padded_width)
@@ -205,8 +197,6 @@ int npu_cmdbuf_pad_rows(struct npu_cmdbuf *cmdbuf, const struct npu_pad_rows *op
 				NPU_DIMS(&cmd.src), (u64)rows.height, (u64)rows.padded_width,
 				NPU_DIMS(&cmd.dst));
 	cmd.src.dims[1] = rows.valid_width;
-	cmd.before[1] = op->left;
-	if (!op->left)
-		npu_record_allow(&record, &cmd.src, &cmd.dst, NPU_ALIAS_ORIGIN);
+	cmd.before[1] = op.left;
 	return npu_record_commit(&record);
 }

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "npu/cmdbuf/outline.h"
 #include "npu/cmdbuf/trace_stamps.h"
 #include "progress.h"
 
@@ -28,6 +29,8 @@ void npu_stream_put(struct npu_stream *stream)
 	if (!npu_ref_put(&stream->refs))
 		return;
 	npu_epoch_put(stream->epoch);
+	for (u32 i = 0; stream->notes && i < device->info.max_jobs; i++)
+		npu_outline_put(stream->notes[i].outline);
 	free(stream->notes);
 	pthread_mutex_destroy(&stream->submit_lock);
 	free(stream);
@@ -77,6 +80,7 @@ static void note_progress(struct npu_stream *stream, const struct npu_queue_stat
 		epoch->command = state->error_command;
 		if (epoch->note.traced)
 			epoch->command = npu_trace_command_index(epoch->command);
+		epoch->op = npu_outline_op(epoch->note.outline, epoch->command);
 	}
 	if (state->error == -ENODEV)
 		device->lost = true;

@@ -11,7 +11,7 @@ static int create_queue(const char *call, struct npu_stream *stream, u32 priorit
 	int ret;
 
 	stream->epoch = npu_epoch_create(0);
-	stream->notes = reallocarray(NULL, device->info.max_jobs, sizeof(*stream->notes));
+	stream->notes = calloc(device->info.max_jobs, sizeof(*stream->notes));
 	if (!stream->epoch || !stream->notes)
 		return npu_fail_memory(call);
 	ret = device->transport->queue_create(stream, priority);

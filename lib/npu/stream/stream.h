@@ -22,8 +22,12 @@ enum npu_job_kind {
 struct npu_job_note {
 	/* Among the caller's jobs on the stream. The library's own repeat the last number. */
 	u64 number;
+	/* Only the stream's own notes hold a reference to it. A copy of a note must not use it. */
+	struct npu_outline *outline;
 	u8 kind;
 	bool traced;
+	/* NPU_FAULT_ERROR was staged for it, so a failure says nothing about its commands. */
+	bool staged_error;
 };
 
 /* A stream's life between two resets. It outlives them, for the events recorded in it. */
@@ -35,6 +39,8 @@ struct npu_epoch {
 	u64 error_seq;
 	int error;
 	u32 command;
+	/* What that command is, or NULL. */
+	const struct npu_op *op;
 	struct npu_job_note note;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "bind.h"
+#include "npu/cmdbuf/outline.h"
 #include "npu/core/fault.h"
 #include "pending.h"
 #include "staging.h"
@@ -52,6 +53,7 @@ static int send(const char *call, struct npu_stream *stream, struct npu_request 
 	int ret;
 
 	for (u32 i = 0; i < count; i++) {
+		struct npu_job_note *note = &stream->notes[(first + i) % device->info.max_jobs];
 		struct npu_request *request = &requests[i];
 
 		if (counted) {
@@ -60,10 +62,13 @@ static int send(const char *call, struct npu_stream *stream, struct npu_request 
 		}
 		if (request->fault == NPU_FAULT_LOST)
 			stream->losing_job = number;
-		stream->notes[(first + i) % device->info.max_jobs] = (struct npu_job_note){
+		npu_outline_put(note->outline);
+		*note = (struct npu_job_note){
 			.number = number,
+			.outline = request->cmdbuf ? npu_outline_get(request->cmdbuf->outline) : NULL,
 			.kind = kind,
 			.traced = request->cmdbuf && request->cmdbuf->traced,
+			.staged_error = request->fault == NPU_FAULT_ERROR,
 		};
 	}
 	ret = device->transport->queue_submit(stream, first, requests, count, &accepted);

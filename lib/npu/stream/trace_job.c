@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "npu/cmdbuf/outline.h"
 #include "npu/core/trace_file.h"
 #include "staging.h"
 #include "trace_job.h"
@@ -103,21 +104,9 @@ static void write_job(const struct npu_pending *pending, bool succeeded)
 		[NPU_JOB_DOWNLOAD] = "download",
 		[NPU_JOB_EVENT_RECORD] = "event",
 	};
-	static const char *const ops[] = {
-		[NPU_OP_COPY] = "copy",
-		[NPU_OP_FILL] = "fill",
-		[NPU_OP_TIMESTAMP] = "timestamp",
-		[NPU_OP_PAD] = "pad",
-		[NPU_OP_MATMUL] = "matmul",
-		[NPU_OP_NORM] = "norm",
-		[NPU_OP_NORM_BACKWARD] = "norm_backward",
-		[NPU_OP_ELEMENTWISE] = "elementwise",
-		[NPU_OP_SOFTMAX] = "softmax",
-	};
 	const struct npu_job_note *note = &((const struct traced_job *)pending)->note;
 	const struct npu_stream *stream = pending->point.stream;
 	struct npu_cmdbuf *cmdbuf = pending->target;
-	const u8 *command = cmdbuf->commands.items;
 	const u64 *stamps = pending->data;
 	char args[96];
 	u32 ran = 0;
@@ -131,13 +120,10 @@ static void write_job(const struct npu_pending *pending, bool succeeded)
 			 succeeded ? "true" : "false");
 		emit_span(stream, "job", kinds[note->kind], stamps[0], stamps[ran], args);
 		for (u32 i = 0; note->kind == NPU_JOB_PLAIN && i < ran; i++) {
-			const struct npu_cmd_header *header = (const void *)command;
-
 			snprintf(args, sizeof(args), "\"job\":%llu,\"command\":%u", note->number,
 				 i);
-			emit_span(stream, "command", ops[header->opcode], stamps[i], stamps[i + 1],
-				  args);
-			command += header->size;
+			emit_span(stream, "command", npu_outline_op(cmdbuf->outline, i)->name,
+				  stamps[i], stamps[i + 1], args);
 		}
 		npu_trace_file_flush();
 		npu_trace_file_unlock();

@@ -34,6 +34,15 @@ static int report_failure(const char *call, const struct npu_point *point)
 		what = "was cancelled by a failure before the event, or by an abort";
 	else if (epoch->error == -ECANCELED)
 		what = "was cancelled by an abort";
+	if (kind == NPU_JOB_PLAIN && epoch->op) {
+		bool by_itself = epoch->error == -EIO && !epoch->note.staged_error &&
+				 epoch->op->failure;
+
+		return npu_fail(epoch->error, "%s: job %llu of stream %u %s at command %u (%s)%s%s",
+				call, epoch->note.number, point->stream->number, what,
+				epoch->command, epoch->op->name, by_itself ? ": " : "",
+				by_itself ? epoch->op->failure : "");
+	}
 	if (kind < ARRAY_SIZE(kinds))
 		return npu_fail(epoch->error, "%s: job %llu of stream %u%s %s at command %u", call,
 				epoch->note.number, point->stream->number, kinds[kind], what,

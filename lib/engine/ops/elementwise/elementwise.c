@@ -5,7 +5,7 @@
 
 #define NPU_COMMAND struct npu_cmd_elementwise
 static const struct npu_field fields[] = {
-	NPU_FUNC(func, 0),
+	NPU_FUNC(func),
 	NPU_INPUT(a, NPU_FLOATS, NPU_BROADCASTS_TO(out), NPU_MAY_BE(out)),
 	NPU_INPUT(b, NPU_FLOATS, NPU_OPTIONAL, NPU_BROADCASTS_TO(out), NPU_MAY_BE(out)),
 	NPU_OUTPUT(out, NPU_FLOATS),

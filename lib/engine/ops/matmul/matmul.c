@@ -68,7 +68,7 @@ static const struct npu_field fields[] = {
 	NPU_OUTPUT(out, NPU_FLOATS),
 	NPU_SCALAR(alpha),
 	NPU_SCALAR(beta),
-	NPU_FUNC(activation, NPU_ACTIVATION),
+	NPU_ACTIVATION_FUNC(activation),
 	NPU_PADDING(pad),
 };
 

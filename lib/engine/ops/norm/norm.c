@@ -103,10 +103,12 @@ static int check_backward(struct npu_check *check, const void *command)
 	const struct npu_cmd_norm_backward *cmd = command;
 	const struct npu_cmd_tensor *sum =
 		npu_operand_present(&cmd->dscale) ? &cmd->dscale : &cmd->dbias;
+	bool has_mean = npu_operand_present(&cmd->mean);
 
+	if (!cmd->flags && has_mean != npu_operand_present(&cmd->inv_std))
+		return npu_refuse(check, -EINVAL, has_mean ? &cmd->inv_std : &cmd->mean,
+				  "only one of mean and inv_std is given");
 	return check_common(check, cmd->flags, &cmd->x, &cmd->mean, &cmd->epsilon) ?:
-	       require_if(check, npu_operand_present(&cmd->inv_std) && !cmd->flags, &cmd->mean) ?:
-	       require_if(check, npu_operand_present(&cmd->mean), &cmd->inv_std) ?:
 	       npu_check_shape(check, &cmd->dbias, NPU_SHAPE_SAME, sum, 0) ?:
 	       check_parameter_sum(check, cmd, sum);
 }

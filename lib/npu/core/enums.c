@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+/*
+ * npu.h stands alone, so it repeats enums of the command set under shorter names. The library
+ * passes their values on unchanged. This file does not compile if the two headers disagree.
+ */
+
+#include "error.h"
+
+#define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours " must be " #theirs)
+
+#define SAME_FUNC(name, ...) SAME(NPU_##name, NPU_FUNC_##name);
+
+NPU_FUNCS_OF_ONE(SAME_FUNC)
+NPU_FUNCS_OF_TWO(SAME_FUNC)
+
+SAME(NPU_F16, NPU_DTYPE_F16);
+SAME(NPU_BF16, NPU_DTYPE_BF16);
+SAME(NPU_F32, NPU_DTYPE_F32);
+SAME(NPU_F64, NPU_DTYPE_F64);
+SAME(NPU_I8, NPU_DTYPE_I8);
+SAME(NPU_U8, NPU_DTYPE_U8);
+SAME(NPU_I16, NPU_DTYPE_I16);
+SAME(NPU_U16, NPU_DTYPE_U16);
+SAME(NPU_I32, NPU_DTYPE_I32);
+SAME(NPU_U32, NPU_DTYPE_U32);
+SAME(NPU_I64, NPU_DTYPE_I64);
+SAME(NPU_U64, NPU_DTYPE_U64);
+_Static_assert(ARRAY_SIZE(((struct npu_element[]){ NPU_DTYPES(NPU_DTYPE_ENTRY) })) == NPU_U64 + 1,
+	       "a new type needs its line above");
+
+SAME(NPU_ND, NPU_LAYOUT_ND);
+SAME(NPU_NZ, NPU_LAYOUT_NZ);
+SAME(NPU_NZ_TRANSPOSED, NPU_LAYOUT_NZ_T);
+
+SAME(NPU_PRIORITY_NORMAL, NPU_QUEUE_NORMAL);
+SAME(NPU_PRIORITY_LOW, NPU_QUEUE_LOW);
+SAME(NPU_PRIORITY_HIGH, NPU_QUEUE_HIGH);
+
+SAME(NPU_MAX_RANK, NPU_CMD_MAX_RANK);
