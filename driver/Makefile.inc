@@ -5,7 +5,8 @@ driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_b
 	driver/npu_drv.h driver/npu_dump.c driver/npu_dump.h driver/npu_fence.c \
 	driver/npu_fence.h driver/npu_file.c driver/npu_file.h driver/npu_job.c driver/npu_job.h \
 	driver/npu_mem.c driver/npu_mem.h driver/npu_params.c driver/npu_params.h \
-	driver/npu_queue.c driver/npu_queue.h driver/npu_submit.c driver/npu_submit.h \
+	driver/npu_pinned.c driver/npu_pinned.h driver/npu_queue.c driver/npu_queue.h \
+	driver/npu_struct.c driver/npu_struct.h driver/npu_submit.c driver/npu_submit.h \
 	driver/npu_trace.h driver/npu_uring.c driver/npu_uring.h driver/npu_workqueue.c \
 	driver/npu_workqueue.h driver/probes/uring_done.c driver/probes/uring_tw_req.c
 

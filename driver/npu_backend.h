@@ -81,7 +81,7 @@ struct npu_backend_job {
 	u32 nr_bindings;
 	u32 fault;
 	u32 fault_ms;
-	/* Rises by 1 from each job_run() of a queue to the next. */
+	/* Rises from each job_run() of a queue to the next. */
 	u64 seq;
 	/* Valid from job_run() on. If not 0, end with this, in turn, instead of running. */
 	int error;
@@ -116,7 +116,7 @@ struct npu_backend_ops {
 	/* Clear the poison, before any later job. The queue is idle. */
 	void (*queue_reset)(struct npu_backend *be, struct npu_backend_queue *queue);
 
-	/* The submit's last step that can fail. Only a lost device's jobs then skip job_run(). */
+	/* The submit's last step that can fail. Only loss or suspend can then skip job_run(). */
 	int (*job_prepare)(struct npu_backend *be, struct npu_backend_job *job);
 	void (*job_release)(struct npu_backend *be, struct npu_backend_job *job);
 	/*
@@ -141,9 +141,9 @@ struct npu_backend {
 	u32 id;
 	u32 isa;
 	u32 threads;
-	u32 cmd_version;
-	u64 opcodes;
 	u64 memory;
+	/* What both the device and this driver know. The core lets no other command through. */
+	struct npu_cmdset cmdset;
 
 	/* Private to the core. */
 	struct npu_drm_device *ndev;

@@ -12,8 +12,9 @@
 #include "npu_device.h"
 #include "npu_file.h"
 #include "npu_mem.h"
+#include "npu_params.h"
 
-/* A fault is dear under emulation, so each maps this many pages. */
+/* A page fault is slow under emulation, so each maps this many pages. */
 #define NPU_BO_FAULT_PAGES 64UL
 
 bool npu_bo_writable(const struct npu_bo *bo)
@@ -31,9 +32,9 @@ static void npu_bo_free(struct drm_gem_object *obj)
 		drm_gem_object_put(&bo->parent->base);
 	} else {
 		ndev->be->ops->mem_unregister(ndev->be, bo->mem);
-		npu_mem_put(bo->mem);
 		if (!obj->import_attach)
-			atomic64_sub(obj->size, &ndev->memory_used);
+			npu_pinned_uncharge(&ndev->pinned, bo->mem);
+		npu_mem_put(bo->mem);
 	}
 	kfree(bo);
 }
@@ -64,6 +65,28 @@ static enum drm_gem_object_status npu_bo_status(struct drm_gem_object *obj)
 	return DRM_GEM_OBJECT_RESIDENT;
 }
 
+static vm_fault_t npu_bo_insert_pages(struct vm_fault *vmf, struct page **pages,
+				      unsigned long count)
+{
+	unsigned long left = count;
+	int ret = vm_insert_pages(vmf->vma, vmf->address, pages, &left);
+
+	/* Only the first page matters. EBUSY means that another thread has mapped it. */
+	return left < count || ret == -EBUSY ? VM_FAULT_NOPAGE : vmf_error(ret);
+}
+
+static vm_fault_t npu_bo_insert_pfns(struct vm_fault *vmf, struct page **pages, unsigned long count)
+{
+	for (unsigned long i = 0; i < count; i++) {
+		vm_fault_t ret = vmf_insert_pfn(vmf->vma, vmf->address + i * PAGE_SIZE,
+						page_to_pfn(pages[i]));
+
+		if (ret & VM_FAULT_ERROR)
+			return i ? VM_FAULT_NOPAGE : ret;
+	}
+	return VM_FAULT_NOPAGE;
+}
+
 /* An unplug empties every mapping. This fills them again, since the pages are still there. */
 static vm_fault_t npu_bo_fault(struct vm_fault *vmf)
 {
@@ -77,22 +100,22 @@ static vm_fault_t npu_bo_fault(struct vm_fault *vmf)
 		return VM_FAULT_SIGBUS;
 	count = min3(NPU_BO_FAULT_PAGES, mem->nr_pages - first,
 		     (vma->vm_end - vmf->address) >> PAGE_SHIFT);
-
-	for (unsigned long i = 0; i < count; i++) {
-		vm_fault_t ret = vmf_insert_pfn(vma, vmf->address + i * PAGE_SIZE,
-						page_to_pfn(mem->pages[first + i]));
-
-		if (ret & VM_FAULT_ERROR)
-			return i ? VM_FAULT_NOPAGE : ret;
-	}
-	return VM_FAULT_NOPAGE;
+	if (vma->vm_flags & VM_PFNMAP)
+		return npu_bo_insert_pfns(vmf, mem->pages + first, count);
+	return npu_bo_insert_pages(vmf, mem->pages + first, count);
 }
 
+/*
+ * Our own pages are mapped as pages, so that direct I/O and debuggers can pin them. A read-only
+ * view of an import shows another driver's pages, whose reference counts are not ours to use.
+ */
 static int npu_bo_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
 {
+	bool foreign = to_npu_bo(obj)->mem->attach;
+
 	if (!(vma->vm_flags & VM_MAYSHARE))
 		return -EINVAL;
-	vm_flags_set(vma, VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
+	vm_flags_set(vma, (foreign ? VM_PFNMAP : VM_MIXEDMAP) | VM_DONTEXPAND | VM_DONTDUMP);
 	return 0;
 }
 
@@ -152,6 +175,8 @@ int npu_bo_create_ioctl(struct npu_file *nfile, struct drm_npu_bo_create *args)
 
 	if (!args->size || args->flags & ~DRM_NPU_BO_FAULT_NOMEM)
 		return -EINVAL;
+	if (args->flags & DRM_NPU_BO_FAULT_NOMEM && !READ_ONCE(npu_faults))
+		return -EPERM;
 	if (atomic64_read(&nfile->nr_buffers) >= NPU_LIMIT_BUFFERS)
 		return -ENOSPC;
 	if (!size || !npu_device_charge(ndev, &ndev->memory_used, size, ndev->be->memory))
@@ -200,7 +225,7 @@ struct drm_gem_object *npu_bo_import(struct drm_device *drm, struct dma_buf *dma
 	struct npu_bo *bo;
 	int idx;
 
-	/* We give the core no way to import, so this succeeds only for the device's own buffers. */
+	/* We give DRM no way to import, so this succeeds only for the device's own buffers. */
 	obj = drm_gem_prime_import(drm, dmabuf);
 	if (!IS_ERR(obj))
 		return obj;
@@ -214,7 +239,7 @@ struct drm_gem_object *npu_bo_import(struct drm_device *drm, struct dma_buf *dma
 }
 
 /*
- * The core keeps one dma-buf for each object, whatever access later exports ask for. So a read-only
+ * DRM keeps one dma-buf for each object, whatever access later exports ask for. So a read-only
  * export is that of a new object, and whoever imports it gets a handle to that view alone.
  */
 static int npu_bo_export_view(struct npu_bo *bo, u32 flags, int *fd)

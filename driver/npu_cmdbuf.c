@@ -55,10 +55,11 @@ struct npu_drm_cmdbuf *npu_cmdbuf_find(struct npu_file *nfile, u32 id)
 	return cmdbuf;
 }
 
-static int npu_cmdbuf_validate(struct npu_program *program, struct drm_npu_cmdbuf_create *args)
+static int npu_cmdbuf_validate(struct npu_file *nfile, struct npu_program *program,
+			       struct drm_npu_cmdbuf_create *args)
 {
 	struct npu_refusal why;
-	int ret = npu_program_validate(program, npu_cmdset_built(), &why);
+	int ret = npu_program_validate(program, nfile->ndev->be->cmdset, &why);
 
 	if (ret) {
 		args->error_command = why.command;
@@ -78,7 +79,7 @@ static int npu_cmdbuf_load(struct npu_drm_cmdbuf *cmdbuf, struct drm_npu_cmdbuf_
 	cmdbuf->base.program.commands = commands;
 	if (copy_from_user(commands, u64_to_user_ptr(args->commands), args->size))
 		return -EFAULT;
-	ret = npu_cmdbuf_validate(&cmdbuf->base.program, args);
+	ret = npu_cmdbuf_validate(cmdbuf->nfile, &cmdbuf->base.program, args);
 	return ret ?: npu_device_construct(cmdbuf->nfile->ndev, cmdbuf_create, &cmdbuf->base);
 }
 
@@ -92,7 +93,7 @@ int npu_cmdbuf_create_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_create
 		return -EINVAL;
 	/* The validator words these refusals too, and looks at nothing else before them. */
 	if (args->size > NPU_LIMIT_CMDBUF_SIZE || args->nr_slots > NPU_LIMIT_SLOTS)
-		return npu_cmdbuf_validate(&program, args);
+		return npu_cmdbuf_validate(nfile, &program, args);
 
 	cmdbuf = kvzalloc(struct_size(cmdbuf, slots, args->nr_slots), NPU_GFP);
 	if (!cmdbuf)

@@ -13,6 +13,7 @@
 #include "npu_file.h"
 #include "npu_job.h"
 #include "npu_params.h"
+#include "npu_workqueue.h"
 
 static bool npu_try_charge(atomic64_t *used, u64 amount, u64 limit)
 {
@@ -25,12 +26,19 @@ static bool npu_try_charge(atomic64_t *used, u64 amount, u64 limit)
 	return true;
 }
 
+/* Free what only ended jobs hold, and the pages that are no longer pinned. */
+static void npu_device_collect(struct npu_drm_device *ndev)
+{
+	npu_job_reap_flush(ndev);
+	npu_pinned_collect(&ndev->pinned);
+}
+
 /* Add @amount to @used, within @limit. What only ended jobs hold does not cause a refusal. */
 bool npu_device_charge(struct npu_drm_device *ndev, atomic64_t *used, u64 amount, u64 limit)
 {
 	if (npu_try_charge(used, amount, limit))
 		return true;
-	npu_job_reap_flush(ndev);
+	npu_device_collect(ndev);
 	return npu_try_charge(used, amount, limit);
 }
 
@@ -39,11 +47,11 @@ int npu_query_ioctl(struct npu_file *nfile, struct drm_npu_query *args)
 	struct npu_drm_device *ndev = nfile->ndev;
 	const struct npu_backend *be = ndev->be;
 
-	npu_job_reap_flush(ndev);
+	npu_device_collect(ndev);
 	*args = (struct drm_npu_query){
 		.version = DRM_NPU_VERSION,
-		.cmd_version = be->cmd_version,
-		.opcodes = be->opcodes,
+		.cmd_version = be->cmdset.version,
+		.opcodes = be->cmdset.opcodes,
 		.backend = be->id,
 		.isa = be->isa,
 		.threads = be->threads,
@@ -88,10 +96,11 @@ static u64 npu_device_memory_limit(void)
 
 static void npu_device_release(struct drm_device *drm, void *data)
 {
-	struct npu_backend *be = to_npu_device(drm)->be;
+	struct npu_drm_device *ndev = to_npu_device(drm);
 
-	if (be)
-		be->ops->release(be);
+	npu_pinned_fini(&ndev->pinned);
+	if (ndev->be)
+		ndev->be->ops->release(ndev->be);
 }
 
 int npu_backend_register(struct npu_backend *be)
@@ -102,6 +111,7 @@ int npu_backend_register(struct npu_backend *be)
 	ndev = devm_drm_dev_alloc(be->dev, &npu_drm_driver, struct npu_drm_device, drm);
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
+	npu_pinned_init(&ndev->pinned, &ndev->memory_used);
 	ret = drmm_add_action(&ndev->drm, npu_device_release, NULL);
 	if (ret)
 		return ret;
@@ -112,6 +122,7 @@ int npu_backend_register(struct npu_backend *be)
 	INIT_LIST_HEAD(&ndev->ended);
 	init_waitqueue_head(&ndev->drained);
 	INIT_WORK(&ndev->reap_work, npu_job_reap_work);
+	INIT_DELAYED_WORK(&ndev->expire_work, npu_dispatch_expire_work);
 	be->memory = min(be->memory, npu_device_memory_limit());
 	be->ndev = ndev;
 	ndev->be = be;
@@ -136,6 +147,7 @@ void npu_backend_unregister(struct npu_backend *be)
 {
 	struct npu_drm_device *ndev = be->ndev;
 
+	cancel_delayed_work_sync(&ndev->expire_work);
 	npu_backend_lost(be);
 	drm_dev_unplug(&ndev->drm);
 	npu_job_reap_flush(ndev);
@@ -153,10 +165,8 @@ static bool npu_device_drained(struct npu_drm_device *ndev)
 	return !ndev->nr_running;
 }
 
-void npu_backend_suspend(struct npu_backend *be)
+static void npu_device_drain(struct npu_drm_device *ndev)
 {
-	struct npu_drm_device *ndev = be->ndev;
-
 	npu_device_set_suspended(ndev, true);
 	if (wait_event_timeout(ndev->drained, npu_device_drained(ndev),
 			       msecs_to_jiffies(npu_timeout_ms)))
@@ -171,10 +181,19 @@ void npu_backend_suspend(struct npu_backend *be)
 	npu_device_set_suspended(ndev, true);
 }
 
+void npu_backend_suspend(struct npu_backend *be)
+{
+	struct npu_drm_device *ndev = be->ndev;
+
+	npu_device_drain(ndev);
+	queue_delayed_work(npu_dispatch_wq, &ndev->expire_work, msecs_to_jiffies(npu_timeout_ms));
+}
+
 void npu_backend_resume(struct npu_backend *be)
 {
 	struct npu_drm_device *ndev = be->ndev;
 
+	cancel_delayed_work_sync(&ndev->expire_work);
 	npu_device_set_suspended(ndev, false);
 	spin_lock_irq(&ndev->lock);
 	npu_dispatch_kick_all(ndev, 0);

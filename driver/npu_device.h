@@ -16,6 +16,7 @@
 #include <drm/drm_drv.h>
 
 #include "npu_backend.h"
+#include "npu_pinned.h"
 
 struct npu_file;
 
@@ -23,6 +24,9 @@ struct npu_drm_device {
 	struct drm_device drm;
 	struct npu_backend *be;
 	atomic64_t memory_used;
+	struct npu_pinned pinned;
+	/* Pending only while the device is suspended and the back end has no job. */
+	struct delayed_work expire_work;
 
 	/* Serialises the passing of jobs to the back end. */
 	struct mutex run_lock;

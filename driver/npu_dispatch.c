@@ -27,6 +27,7 @@
 
 #include "npu_device.h"
 #include "npu_dispatch.h"
+#include "npu_fence.h"
 #include "npu_file.h"
 #include "npu_job.h"
 #include "npu_queue.h"
@@ -255,12 +256,13 @@ static void npu_dispatch_pending_abort(struct npu_queue *queue)
 	ndev->be->ops->queue_abort(ndev->be, &queue->base, error);
 }
 
-static void npu_dispatch_fail(struct npu_queue *queue)
+/* End all jobs of a queue. The back end has none of them, or has forgotten them. */
+static void npu_dispatch_fail(struct npu_queue *queue, int error)
 {
 	struct npu_drm_job *job;
 
 	while ((job = npu_queue_head(queue)))
-		npu_job_finish(job, -ENODEV, 0);
+		npu_job_finish(job, error, 0);
 }
 
 static void npu_dispatch(struct npu_queue *queue)
@@ -272,7 +274,7 @@ static void npu_dispatch(struct npu_queue *queue)
 	lockdep_assert_held(&ndev->run_lock);
 	if (ndev->lost) {
 		guard(spinlock_irq)(&ndev->lock);
-		npu_dispatch_fail(queue);
+		npu_dispatch_fail(queue, -ENODEV);
 		return;
 	}
 
@@ -359,9 +361,40 @@ void npu_dispatch_fail_all(struct npu_drm_device *ndev)
 		spin_lock_irq(&ndev->lock);
 		queue = list_first_entry_or_null(&ndev->busy, struct npu_queue, busy_link);
 		if (queue)
-			npu_dispatch_fail(queue);
+			npu_dispatch_fail(queue, -ENODEV);
 		spin_unlock_irq(&ndev->lock);
 		cond_resched();
 	} while (queue);
+	npu_dispatch_unlock(ndev, cookie);
+}
+
+static bool npu_queue_has_exported_fence(struct npu_queue *queue)
+{
+	struct npu_drm_job *job;
+
+	list_for_each_entry(job, &queue->jobs, link) {
+		if (npu_fence_exported(job->fence))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The device has been suspended for a time-out, and the machine is still running. Another driver's
+ * suspend may be waiting for the fence of a job that we hold back, so cancel the queues that have
+ * given out fences. Timers stand still while the machine sleeps, so a normal suspend cancels none.
+ */
+void npu_dispatch_expire_work(struct work_struct *work)
+{
+	struct npu_drm_device *ndev = container_of(work, struct npu_drm_device, expire_work.work);
+	bool cookie = npu_dispatch_lock(ndev);
+	struct npu_queue *queue, *next;
+
+	spin_lock_irq(&ndev->lock);
+	list_for_each_entry_safe(queue, next, &ndev->busy, busy_link) {
+		if (npu_queue_has_exported_fence(queue))
+			npu_dispatch_fail(queue, -ECANCELED);
+	}
+	spin_unlock_irq(&ndev->lock);
 	npu_dispatch_unlock(ndev, cookie);
 }

@@ -13,5 +13,6 @@ void npu_dispatch_abort(struct npu_queue *queue);
 void npu_dispatch_work(struct work_struct *work);
 void npu_dispatch_kick_all(struct npu_drm_device *ndev, int abort);
 void npu_dispatch_fail_all(struct npu_drm_device *ndev);
+void npu_dispatch_expire_work(struct work_struct *work);
 
 #endif

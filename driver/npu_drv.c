@@ -2,6 +2,8 @@
 /* The module, and the entry points of its nodes. */
 
 #include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
 
 #include <drm/drm_accel.h>
 #include <drm/drm_file.h>
@@ -16,6 +18,7 @@
 #include "npu_file.h"
 #include "npu_params.h"
 #include "npu_queue.h"
+#include "npu_struct.h"
 #include "npu_submit.h"
 #include "npu_uring.h"
 #include "npu_workqueue.h"
@@ -42,6 +45,7 @@ NPU_IOCTL_ENTRY(queue_reset)
 NPU_IOCTL_ENTRY(cmdbuf_create)
 NPU_IOCTL_ENTRY(cmdbuf_destroy)
 NPU_IOCTL_ENTRY(submit)
+NPU_IOCTL_ENTRY(queue_fence)
 
 static const struct drm_ioctl_desc npu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(NPU_QUERY, npu_query_entry, 0),
@@ -55,14 +59,74 @@ static const struct drm_ioctl_desc npu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(NPU_CMDBUF_CREATE, npu_cmdbuf_create_entry, 0),
 	DRM_IOCTL_DEF_DRV(NPU_CMDBUF_DESTROY, npu_cmdbuf_destroy_entry, 0),
 	DRM_IOCTL_DEF_DRV(NPU_SUBMIT, npu_submit_entry, 0),
+	DRM_IOCTL_DEF_DRV(NPU_QUEUE_FENCE, npu_queue_fence_entry, 0),
 };
 
+#define NPU_FIRST_SIZE(nr, type) [DRM_NPU_##nr] = npu_struct_first_size((struct drm_npu_##type){})
+
+static const u16 npu_ioctl_first_sizes[] = {
+	NPU_FIRST_SIZE(QUERY, query),
+	NPU_FIRST_SIZE(BO_CREATE, bo_create),
+	NPU_FIRST_SIZE(BO_INFO, bo_info),
+	NPU_FIRST_SIZE(QUEUE_CREATE, queue_create),
+	NPU_FIRST_SIZE(QUEUE_DESTROY, queue_id),
+	NPU_FIRST_SIZE(QUEUE_WAIT, queue_wait),
+	NPU_FIRST_SIZE(QUEUE_ABORT, queue_id),
+	NPU_FIRST_SIZE(QUEUE_RESET, queue_id),
+	NPU_FIRST_SIZE(CMDBUF_CREATE, cmdbuf_create),
+	NPU_FIRST_SIZE(CMDBUF_DESTROY, cmdbuf_destroy),
+	NPU_FIRST_SIZE(SUBMIT, submit),
+	NPU_FIRST_SIZE(QUEUE_FENCE, queue_fence),
+};
+
+static_assert(ARRAY_SIZE(npu_ioctl_first_sizes) == ARRAY_SIZE(npu_ioctls));
+
+/*
+ * drm_ioctl() widens a shorter struct with zeros, but it takes any size at all and ignores what
+ * lies beyond the fields that we know. Refuse what npu_struct_read() would refuse.
+ */
+static int npu_ioctl_check(unsigned int cmd, const void __user *user)
+{
+	unsigned int nr = DRM_IOCTL_NR(cmd) - DRM_COMMAND_BASE, size = _IOC_SIZE(cmd), known;
+	int ret;
+
+	if (DRM_IOCTL_TYPE(cmd) != DRM_IOCTL_BASE || nr >= ARRAY_SIZE(npu_ioctls))
+		return 0;
+	nr = array_index_nospec(nr, ARRAY_SIZE(npu_ioctls));
+	known = _IOC_SIZE(npu_ioctls[nr].cmd);
+	ret = npu_struct_check_size(npu_ioctl_first_sizes[nr], size);
+	if (ret || size <= known || !(cmd & IOC_IN))
+		return ret;
+	ret = check_zeroed_user(user + known, size - known);
+	return ret > 0 ? 0 : ret ?: -E2BIG;
+}
+
+static long npu_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return npu_ioctl_check(cmd, (void __user *)arg) ?: drm_ioctl(file, cmd, arg);
+}
+
+#ifdef CONFIG_COMPAT
+static long npu_compat_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return npu_ioctl_check(cmd, (void __user *)arg) ?: drm_compat_ioctl(file, cmd, arg);
+}
+#else
+#define npu_compat_ioctl NULL
+#endif
+
+__diag_push();
+__diag_ignore_all("-Woverride-init", "Two of DRM's defaults are wrapped");
 static const struct file_operations npu_fops = {
 	.owner = THIS_MODULE,
 	DRM_ACCEL_FOPS,
+	.unlocked_ioctl = npu_ioctl,
+	.compat_ioctl = npu_compat_ioctl,
 	.show_fdinfo = drm_show_fdinfo,
 	.uring_cmd = npu_uring_cmd,
 };
+
+__diag_pop();
 
 const struct drm_driver npu_drm_driver = {
 	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_SYNCOBJ |

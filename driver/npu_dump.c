@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The devcoredump of a job that timed out. The core keeps one for each device until it is read. */
+/* The devcoredump of a job that timed out. Linux keeps one for each device until it is read. */
 
 #include <linux/devcoredump.h>
 #include <linux/sysfs.h>
@@ -13,7 +13,7 @@
 #include "npu_job.h"
 #include "npu_queue.h"
 
-/* Copying megabytes only for the core to drop them would let one client hold up the reaper. */
+/* Copying megabytes only for Linux to drop them would let one client hold up the reaper. */
 static bool npu_dump_wanted(struct device *dev)
 {
 	struct kernfs_node *unread = sysfs_get_dirent(dev->kobj.sd, "devcoredump");
@@ -42,7 +42,7 @@ void npu_dump_job(const struct npu_drm_job *job)
 			.magic = DRM_NPU_DUMP_MAGIC,
 			.version = DRM_NPU_DUMP_VERSION,
 			.header_size = sizeof(*dump),
-			.cmd_version = ndev->be->cmd_version,
+			.cmd_version = ndev->be->cmdset.version,
 			.cmd_size = size,
 			.pid = job->pid,
 			.queue = job->queue->id,

@@ -6,6 +6,9 @@
 
 struct dma_fence *npu_fence_create(u64 context, u64 seq);
 void npu_fence_export(struct dma_fence *fence);
+bool npu_fence_exported(struct dma_fence *fence);
+struct dma_fence *npu_fence_create_signalled(int result);
+int npu_fence_to_sync_file(struct dma_fence *fence);
 void npu_fence_exit(void);
 
 #endif

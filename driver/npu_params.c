@@ -19,6 +19,10 @@ unsigned long npu_memory_mb;
 module_param_named(memory_mb, npu_memory_mb, ulong, 0444);
 MODULE_PARM_DESC(memory_mb, "MiB that one device's buffers may take (default: 3/4 of RAM)");
 
+bool npu_faults = true;
+module_param_named(faults, npu_faults, bool, 0644);
+MODULE_PARM_DESC(faults, "Let programs stage faults (default: Y)");
+
 int npu_params_check(void)
 {
 	if (!npu_timeout_ms || npu_deadline_ms < npu_timeout_ms) {

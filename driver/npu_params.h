@@ -6,6 +6,8 @@
 #include <linux/types.h>
 
 extern unsigned long npu_memory_mb;
+/* It can change at any time. */
+extern bool npu_faults;
 
 int npu_params_check(void);
 

@@ -6,10 +6,13 @@
 #include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/slab.h>
+#include <linux/time_namespace.h>
 
 #include "npu_device.h"
 #include "npu_dispatch.h"
+#include "npu_fence.h"
 #include "npu_file.h"
+#include "npu_job.h"
 #include "npu_queue.h"
 
 static void npu_queue_free(struct npu_queue *queue)
@@ -46,6 +49,19 @@ struct npu_queue *npu_queue_find(struct npu_file *nfile, u32 id)
 		kref_get(&queue->ref);
 	xa_unlock(&nfile->queues);
 	return queue;
+}
+
+/* A new reference to the fence of job @seq, or NULL if that is not an unfinished job. */
+struct dma_fence *npu_queue_job_fence(struct npu_queue *queue, u64 seq)
+{
+	struct npu_drm_job *job;
+
+	lockdep_assert_held(&queue->nfile->ndev->lock);
+	list_for_each_entry_reverse(job, &queue->jobs, link) {
+		if (job->base.seq == seq)
+			return dma_fence_get(job->fence);
+	}
+	return NULL;
 }
 
 static struct npu_queue *npu_queue_create(struct npu_file *nfile,
@@ -206,6 +222,16 @@ static bool npu_queue_poll(struct npu_queue *queue, struct drm_npu_queue_wait *a
 	return args->finished >= args->seq;
 }
 
+/* CLOCK_MONOTONIC as the caller reads it, which its time namespace may offset. */
+static ktime_t npu_caller_now(void)
+{
+	struct timespec64 now;
+
+	ktime_get_ts64(&now);
+	timens_add_monotonic(&now);
+	return timespec64_to_ktime(now);
+}
+
 static int npu_queue_wait(struct npu_queue *queue, struct drm_npu_queue_wait *args)
 {
 	ktime_t left = KTIME_MAX;
@@ -216,7 +242,7 @@ static int npu_queue_wait(struct npu_queue *queue, struct drm_npu_queue_wait *ar
 	if (args->seq > args->submitted)
 		return -EINVAL;
 	if (args->timeout_ns != S64_MAX) {
-		ktime_t now = ktime_get();
+		ktime_t now = npu_caller_now();
 
 		if (args->timeout_ns <= now)
 			return -ETIME;
@@ -240,4 +266,57 @@ int npu_queue_wait_ioctl(struct npu_file *nfile, struct drm_npu_queue_wait *args
 	ret = npu_queue_wait(queue, args);
 	npu_queue_put(queue);
 	return npu_file_lost(nfile) ? -ENODEV : ret;
+}
+
+static struct dma_fence *npu_queue_export_fence(struct npu_queue *queue, u64 seq)
+{
+	struct dma_fence *fence;
+	int result = 0;
+
+	scoped_guard(spinlock_irq, &queue->nfile->ndev->lock) {
+		if (!seq || seq > queue->submitted)
+			return ERR_PTR(-EINVAL);
+		fence = npu_queue_job_fence(queue, seq);
+		if (fence) {
+			npu_fence_export(fence);
+			return fence;
+		}
+		if (queue->error && seq >= queue->error_seq)
+			result = seq == queue->error_seq ? queue->error : -ECANCELED;
+	}
+	return npu_fence_create_signalled(result) ?: ERR_PTR(-ENOMEM);
+}
+
+static bool npu_is_job_result(u32 error)
+{
+	return !error || error == EIO || error == ETIMEDOUT || error == ECANCELED ||
+	       error == ENODEV;
+}
+
+int npu_queue_fence_ioctl(struct npu_file *nfile, struct drm_npu_queue_fence *args)
+{
+	struct npu_queue *queue;
+	struct dma_fence *fence;
+	int fd;
+
+	if (args->pad || (args->queue ? args->error : args->seq) || !npu_is_job_result(args->error))
+		return -EINVAL;
+	if (args->queue) {
+		queue = npu_queue_find(nfile, args->queue);
+		if (!queue)
+			return -ENOENT;
+		fence = npu_queue_export_fence(queue, args->seq);
+		npu_queue_put(queue);
+	} else {
+		fence = npu_fence_create_signalled(-(int)args->error) ?: ERR_PTR(-ENOMEM);
+	}
+	if (IS_ERR(fence))
+		return PTR_ERR(fence);
+
+	fd = npu_fence_to_sync_file(fence);
+	dma_fence_put(fence);
+	if (fd < 0)
+		return fd;
+	args->fd = fd;
+	return 0;
 }

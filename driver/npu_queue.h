@@ -8,6 +8,7 @@
 
 #include "npu_backend.h"
 
+struct dma_fence;
 struct eventfd_ctx;
 struct npu_drm_job;
 struct npu_file;
@@ -44,11 +45,13 @@ struct npu_queue {
 
 struct npu_queue *npu_queue_find(struct npu_file *nfile, u32 id);
 void npu_queue_put(struct npu_queue *queue);
+struct dma_fence *npu_queue_job_fence(struct npu_queue *queue, u64 seq);
 void npu_queue_destroy(struct npu_queue *queue);
 int npu_queue_create_ioctl(struct npu_file *nfile, struct drm_npu_queue_create *args);
 int npu_queue_destroy_ioctl(struct npu_file *nfile, struct drm_npu_queue_id *args);
 int npu_queue_wait_ioctl(struct npu_file *nfile, struct drm_npu_queue_wait *args);
 int npu_queue_abort_ioctl(struct npu_file *nfile, struct drm_npu_queue_id *args);
 int npu_queue_reset_ioctl(struct npu_file *nfile, struct drm_npu_queue_id *args);
+int npu_queue_fence_ioctl(struct npu_file *nfile, struct drm_npu_queue_fence *args);
 
 #endif

@@ -14,7 +14,9 @@
 #include "npu_fence.h"
 #include "npu_file.h"
 #include "npu_job.h"
+#include "npu_params.h"
 #include "npu_queue.h"
+#include "npu_struct.h"
 #include "npu_submit.h"
 
 struct npu_signal {
@@ -24,17 +26,6 @@ struct npu_signal {
 	u64 point;
 };
 
-static int npu_array_read(const struct drm_npu_array *array, u32 index, void *element, size_t size)
-{
-	if (array->stride < size)
-		return -EINVAL;
-	if (array->stride > PAGE_SIZE)
-		return -E2BIG;
-	return copy_struct_from_user(element, size,
-				     u64_to_user_ptr(array->ptr + (u64)index * array->stride),
-				     array->stride);
-}
-
 static int npu_submit_bind(struct npu_drm_job *job, const struct drm_npu_array *array, u32 slot)
 {
 	const struct npu_program *program = &job->base.cmdbuf->program;
@@ -43,7 +34,7 @@ static int npu_submit_bind(struct npu_drm_job *job, const struct drm_npu_array *
 	struct npu_bo *bo;
 	int ret;
 
-	ret = npu_array_read(array, slot, &in, sizeof(in));
+	ret = npu_array_read(&in, array, slot);
 	if (ret)
 		return ret;
 	if (in.inline_size > (in.handle ? 0 : sizeof(in.data)) || (!in.handle && in.offset) ||
@@ -71,8 +62,6 @@ static int npu_submit_bind(struct npu_drm_job *job, const struct drm_npu_array *
 
 static int npu_job_add_after(struct npu_drm_job *job, struct npu_queue *other, u64 seq)
 {
-	struct npu_drm_job *earlier;
-
 	guard(spinlock_irq)(&other->nfile->ndev->lock);
 	if (!seq || seq > other->submitted)
 		return -EINVAL;
@@ -84,13 +73,8 @@ static int npu_job_add_after(struct npu_drm_job *job, struct npu_queue *other, u
 			job->base.error = -ECANCELED;
 		return 0;
 	}
-	list_for_each_entry_reverse(earlier, &other->jobs, link) {
-		if (earlier->base.seq == seq) {
-			job->waits[job->nr_waits++] = dma_fence_get(earlier->fence);
-			job->nr_after++;
-			break;
-		}
-	}
+	job->waits[job->nr_waits++] = npu_queue_job_fence(other, seq);
+	job->nr_after++;
 	return 0;
 }
 
@@ -100,7 +84,7 @@ static int npu_submit_after(struct npu_drm_job *job, const struct drm_npu_array 
 	struct npu_queue *other;
 	int ret;
 
-	ret = npu_array_read(array, index, &after, sizeof(after));
+	ret = npu_array_read(&after, array, index);
 	if (ret)
 		return ret;
 	if (after.pad)
@@ -116,7 +100,7 @@ static int npu_submit_after(struct npu_drm_job *job, const struct drm_npu_array 
 static int npu_submit_read_sync(const struct drm_npu_array *array, u32 index,
 				struct drm_npu_sync *sync)
 {
-	int ret = npu_array_read(array, index, sync, sizeof(*sync));
+	int ret = npu_array_read(sync, array, index);
 
 	return !ret && sync->pad ? -EINVAL : ret;
 }
@@ -257,6 +241,12 @@ static int npu_submit_to(struct npu_queue *queue, struct drm_npu_submit *args,
 	return ret;
 }
 
+/* An empty job that fails only poisons its queue, as an abort does. libnpu relies on that. */
+static bool npu_submit_stages_fault(const struct drm_npu_submit *args)
+{
+	return args->fault != NPU_FAULT_NONE && (args->fault != NPU_FAULT_ERROR || args->cmdbuf);
+}
+
 /* If the job is accepted, its end completes @ucmd, which may be NULL. */
 int npu_submit(struct npu_file *nfile, struct drm_npu_submit *args, struct io_uring_cmd *ucmd)
 {
@@ -268,6 +258,8 @@ int npu_submit(struct npu_file *nfile, struct drm_npu_submit *args, struct io_ur
 		return -EINVAL;
 	if (max3(args->after.count, args->in_syncs.count, args->out_syncs.count) > NPU_LIMIT_SYNCS)
 		return -E2BIG;
+	if (npu_submit_stages_fault(args) && !READ_ONCE(npu_faults))
+		return -EPERM;
 	queue = npu_queue_find(nfile, args->queue);
 	if (!queue)
 		return -ENOENT;

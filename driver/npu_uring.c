@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The submit as an IORING_OP_URING_CMD, whose CQE is the job's result. */
+/*
+ * The submit as an IORING_OP_URING_CMD, which completes when the job is accepted or when it ends.
+ *
+ * IO_URING_F_NONBLOCK is not honoured, although a submit may sleep in an allocation. -EAGAIN would
+ * pass the SQE to io_uring's workers, which reorder a queue's jobs, and which would read the
+ * arguments after io_uring_enter() has returned.
+ */
 
 #include <linux/io_uring/cmd.h>
 #include <linux/uaccess.h>
@@ -10,6 +16,7 @@
 #include "npu_device.h"
 #include "npu_file.h"
 #include "npu_job.h"
+#include "npu_struct.h"
 #include "npu_submit.h"
 #include "npu_uring.h"
 
@@ -71,7 +78,7 @@ static void npu_uring_cancel(struct npu_file *nfile, struct io_uring_cmd *ucmd,
 		npu_uring_cmd_done(ucmd, EINPROGRESS, issue_flags);
 }
 
-static int npu_uring_submit(struct npu_file *nfile, struct io_uring_cmd *ucmd)
+static int npu_uring_submit(struct npu_file *nfile, struct io_uring_cmd *ucmd, bool until_end)
 {
 	/* The SQE is in the user's ring: read each field once. */
 	const struct drm_npu_uring_cmd *payload = (const void *)ucmd->sqe->cmd;
@@ -82,16 +89,14 @@ static int npu_uring_submit(struct npu_file *nfile, struct io_uring_cmd *ucmd)
 
 	if (npu_file_lost(nfile))
 		return -ENODEV;
-	if (READ_ONCE(payload->pad) || size < sizeof(args))
+	if (READ_ONCE(payload->pad))
 		return -EINVAL;
-	if (size > PAGE_SIZE)
-		return -E2BIG;
-	ret = copy_struct_from_user(&args, sizeof(args), user, size);
+	ret = npu_struct_read(&args, user, size);
 	if (ret)
 		return ret;
 
 	args.error_slot = U32_MAX;
-	ret = npu_submit(nfile, &args, ucmd);
+	ret = npu_submit(nfile, &args, until_end ? ucmd : NULL);
 	if (args.error_slot != U32_MAX && put_user(args.error_slot, &user->error_slot))
 		return -EFAULT;
 	return ret;
@@ -107,6 +112,8 @@ int npu_uring_cmd(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 		npu_uring_cancel(nfile, ucmd, issue_flags);
 		return 0;
 	}
+	if (ucmd->cmd_op == DRM_NPU_URING_ENQUEUE)
+		return npu_uring_submit(nfile, ucmd, false);
 	/* The size in an ioctl's number changes as its struct grows. */
 	if ((ucmd->cmd_op ^ DRM_IOCTL_NPU_SUBMIT) & ~IOCSIZE_MASK)
 		return -ENOTTY;
@@ -114,7 +121,7 @@ int npu_uring_cmd(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 	/* Mark it first: it may complete as soon as it is accepted. Only "done" unmarks it. */
 	npu_uring_pdu(ucmd)->job = NULL;
 	io_uring_cmd_mark_cancelable(ucmd, issue_flags);
-	ret = npu_uring_submit(nfile, ucmd);
+	ret = npu_uring_submit(nfile, ucmd, true);
 	if (ret)
 		npu_uring_cmd_done(ucmd, ret, issue_flags);
 	return -EIOCBQUEUED;

@@ -33,12 +33,18 @@ extern "C" {
  * padding and unknown flags must be zero, there are no unions, arrays carry a stride, the layout is
  * the same for 32-bit and 64-bit programs, and each addition bumps DRM_NPU_VERSION.
  *
+ * The driver takes each struct in any size from that of its first version (EINVAL) to a page
+ * (E2BIG), whether an ioctl's number, an array's stride or an SQE gives the size. It reads missing
+ * fields as zero. Input bytes beyond those that it knows must be zero (E2BIG).
+ *
+ * Version 2 added DRM_NPU_URING_ENQUEUE and DRM_IOCTL_NPU_QUEUE_FENCE.
+ *
  * Errors of every ioctl: EINVAL (padding or an unknown flag set), EFAULT (a bad pointer), ENOENT
  * (no such handle or id), ENOMEM, and ENODEV (the device is lost; close the file). A struct with
  * outputs must be writable: if it is not, the ioctl takes effect and then gives EFAULT.
  */
 #define DRM_NPU_DRIVER_NAME	"npu"
-#define DRM_NPU_VERSION		1
+#define DRM_NPU_VERSION		2
 
 /**
  * DOC: A job's result
@@ -60,24 +66,38 @@ extern "C" {
 /**
  * DOC: Submitting through io_uring
  *
- * Zero an SQE and set opcode to IORING_OP_URING_CMD, fd to the device, cmd_op to
- * DRM_IOCTL_NPU_SUBMIT, and the 16 bytes at cmd to a &struct drm_npu_uring_cmd. Neither SQE128 nor
- * CQE32 is needed. The &struct drm_npu_submit and its arrays are read when the SQE is issued, which
- * for a plain SQE is before io_uring_enter() returns. Do not link SQEs: the queue keeps the order.
- * The size that cmd_op encodes is ignored.
+ * Zero an SQE and set opcode to IORING_OP_URING_CMD, fd to the device, and the 16 bytes at cmd to a
+ * &struct drm_npu_uring_cmd. Neither SQE128 nor CQE32 is needed. The &struct drm_npu_submit and its
+ * arrays are read when the SQE is issued, which for a plain SQE is before io_uring_enter() returns.
+ * A refusal completes the SQE at once, with minus the errno that the ioctl would give. Otherwise
+ * cmd_op says when it completes (any other value gives ENOTTY):
  *
- * The CQE's res is negative for a refusal (minus the errno, as the ioctl would give it; ENOTTY for
- * another cmd_op), 0 for a job that succeeded, and positive, the errno itself, for a job that was
- * accepted and did not succeed. IORING_OP_ASYNC_CANCEL does not reach a job. Tearing down the ring
- * does not wait for its jobs: they run on, and their CQEs say EINPROGRESS. The same happens when a
- * task that has used the ring calls execve(). DRM_IOCTL_NPU_QUEUE_WAIT still gives the result.
+ * - DRM_NPU_URING_ENQUEUE: at once, with 0, like the ioctl. DRM_IOCTL_NPU_QUEUE_WAIT gives the
+ *   job's result.
+ * - DRM_IOCTL_NPU_SUBMIT, whatever size it encodes: when the job ends, with 0 or with the job's
+ *   errno as a positive number.
+ *
+ * These limits come from io_uring:
+ *
+ * - A CQE that is posted later interrupts the blocking calls of the thread that submitted, as a
+ *   signal would, unless the ring has IORING_SETUP_DEFER_TASKRUN. Tearing down a ring does that to
+ *   every living thread that has used it.
+ * - To io_uring only a negative result is a failure. So IOSQE_CQE_SKIP_SUCCESS also drops the CQE
+ *   of a job that failed, and a request that is linked behind such a job runs. Jobs need no links,
+ *   since the queue keeps their order.
+ * - io_uring's worker threads issue SQEs in any order, so IOSQE_ASYNC gives EILSEQ to a queue that
+ *   has several SQEs outstanding. For that reason the driver never hands a submit to them. A submit
+ *   waits for no job, but like the ioctl it may sleep to allocate memory, and the ring then waits.
+ * - IORING_OP_ASYNC_CANCEL does not reach a job. Tearing down the ring does not wait for its jobs:
+ *   they run on, and their CQEs say EINPROGRESS. The same happens when a task that has used the
+ *   ring calls execve(). DRM_IOCTL_NPU_QUEUE_WAIT still gives the result.
  */
+#define DRM_NPU_URING_ENQUEUE	1
 
 /**
  * struct drm_npu_uring_cmd - The payload of an SQE
  * @ptr: The address of a &struct drm_npu_submit.
- * @size: Its size; at least that of its first version (EINVAL), at most a page (E2BIG). Bytes
- *	beyond those that the driver knows must be zero (E2BIG).
+ * @size: Its size.
  * @pad: Must be zero.
  */
 struct drm_npu_uring_cmd {
@@ -88,9 +108,7 @@ struct drm_npu_uring_cmd {
 
 /**
  * struct drm_npu_array - An array in the caller's memory
- * @stride: Bytes from one element to the next; at least the size of the element's first version
- *	(EINVAL), at most a page (E2BIG). Bytes beyond those that the driver knows must be zero
- *	(E2BIG).
+ * @stride: Bytes from one element to the next.
  * @count: The number of elements. If it is 0, the other fields are ignored.
  * @ptr: The address of the first.
  */
@@ -113,8 +131,8 @@ enum drm_npu_backend {
 /**
  * struct drm_npu_query - Describe the device; every field is an output
  * @version: The driver's DRM_NPU_VERSION.
- * @cmd_version: The device's NPU_CMD_VERSION.
- * @opcodes: Bit i is set if the device runs opcode i.
+ * @cmd_version: The latest NPU_CMD_VERSION that both the driver and the device know.
+ * @opcodes: Bit i is set if both know opcode i.
  * @backend: One of &enum drm_npu_backend.
  * @isa: One of &enum npu_isa.
  * @threads: How many threads compute.
@@ -131,7 +149,7 @@ enum drm_npu_backend {
  * @max_cmd_bytes: Bytes of all the command buffers that count towards @max_cmdbufs.
  * @max_work: Work of one command buffer: multiply-adds, or elements for commands other than matmul.
  * @memory_total: Bytes that all buffers of the device may take.
- * @memory_used: Bytes that they take now.
+ * @memory_used: Bytes that they take now, with the pages of freed buffers that are still pinned.
  */
 struct drm_npu_query {
 	__u32 version;
@@ -166,9 +184,11 @@ struct drm_npu_query {
  * @mmap_offset: Out: the offset for mmap(), which takes the whole buffer, MAP_SHARED.
  *
  * The memory is zeroed, charged to the caller's cgroup, and coherent with the device. It lives
- * until its handles, mappings, dma-bufs and jobs are all gone.
+ * until its handles, mappings, dma-bufs and jobs are all gone. A mapping is ordinary memory to the
+ * rest of the kernel, which may pin its pages, as for direct I/O. Those stay charged until then.
  *
- * Errors: EINVAL (size 0), ENOSPC (max_buffers), ENOMEM (memory_total, or no memory).
+ * Errors: EINVAL (size 0), ENOSPC (max_buffers), ENOMEM (memory_total, or no memory), EPERM (the
+ * module parameter "faults" has turned staged faults off).
  */
 struct drm_npu_bo_create {
 	__u64 size;
@@ -245,7 +265,8 @@ struct drm_npu_queue_id {
  * @queue: Its id.
  * @pad: Must be zero.
  * @seq: The job to wait for. 0 only reads the state.
- * @timeout_ns: When to give up, absolute on CLOCK_MONOTONIC. 0 polls; INT64_MAX never does.
+ * @timeout_ns: When to give up, absolute on the caller's CLOCK_MONOTONIC. 0 polls, and INT64_MAX
+ *	waits without a limit.
  * @submitted: Out: the last job accepted.
  * @finished: Out: the last job that ended, with whatever result.
  * @error_seq: Out: the first job since the last reset that did not succeed, or 0.
@@ -267,6 +288,27 @@ struct drm_npu_queue_wait {
 	__u64 error_seq;
 	__u32 error;
 	__u32 error_command;
+};
+
+/**
+ * struct drm_npu_queue_fence - Get a sync_file for a job that has been submitted
+ * @queue: Its queue, or 0 for a sync_file that has already signalled.
+ * @error: With @queue 0, the result that the sync_file shows: 0 or a job's errno. Otherwise zero.
+ * @seq: The job; 0 with @queue 0.
+ * @fd: Out: the sync_file, close-on-exec.
+ * @pad: Must be zero.
+ *
+ * The sync_file signals when the job ends, with its result as the status. Of a job that had ended
+ * before the queue's last reset, the result is forgotten and shows as success.
+ *
+ * Errors: EINVAL (@seq is 0 or not yet submitted, @error is no job's result), EMFILE.
+ */
+struct drm_npu_queue_fence {
+	__u32 queue;
+	__u32 error;
+	__u64 seq;
+	__s32 fd;
+	__u32 pad;
 };
 
 #define DRM_NPU_REASON_SIZE	128
@@ -371,7 +413,8 @@ struct drm_npu_sync {
  * Errors: EILSEQ (@seq is not the next), EBUSY (max_jobs), E2BIG (max_syncs), ERANGE (a binding is
  * too small for its slot), EACCES (a written slot is bound to inline bytes or a read-only buffer),
  * EINVAL (the wrong number of bindings, a malformed or misaligned one, an unknown fault, a wait for
- * a point or a job that nobody has submitted).
+ * a point or a job that nobody has submitted), EPERM (the module parameter "faults" has turned
+ * staged faults off; NPU_FAULT_ERROR without a command buffer is always allowed).
  */
 struct drm_npu_submit {
 	__u32 queue;
@@ -430,6 +473,7 @@ struct drm_npu_dump {
 #define DRM_NPU_CMDBUF_CREATE	0x08
 #define DRM_NPU_CMDBUF_DESTROY	0x09
 #define DRM_NPU_SUBMIT		0x0a
+#define DRM_NPU_QUEUE_FENCE	0x0b
 
 #define DRM_NPU_IOCTL(dir, nr, type) \
 	DRM_##dir(DRM_COMMAND_BASE + DRM_NPU_##nr, struct drm_npu_##type)
@@ -447,6 +491,7 @@ enum {
 	DRM_IOCTL_NPU_CMDBUF_CREATE = DRM_NPU_IOCTL(IOWR, CMDBUF_CREATE, cmdbuf_create),
 	DRM_IOCTL_NPU_CMDBUF_DESTROY = DRM_NPU_IOCTL(IOW, CMDBUF_DESTROY, cmdbuf_destroy),
 	DRM_IOCTL_NPU_SUBMIT = DRM_NPU_IOCTL(IOWR, SUBMIT, submit),
+	DRM_IOCTL_NPU_QUEUE_FENCE = DRM_NPU_IOCTL(IOWR, QUEUE_FENCE, queue_fence),
 };
 
 #if defined(__cplusplus)

@@ -19,6 +19,9 @@
  * padding and unknown flags must be zero, there are no unions, arrays carry a stride, and each
  * addition bumps NPU_VIRTIO_VERSION. A driver and a device work together only if their versions
  * are equal. &struct npu_virtio_config never changes, so that either can say when they are not.
+ *
+ * New commands are no addition to the wire format. The device announces its command set in
+ * &struct npu_virtio_info, and the driver sends only the commands that both know.
  */
 #define NPU_VIRTIO_VERSION	1
 

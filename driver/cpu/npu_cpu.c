@@ -352,8 +352,7 @@ static int npu_cpu_probe(struct platform_device *pdev)
 		.id = DRM_NPU_BACKEND_KERNEL,
 		.isa = npu_cpu_isa(),
 		.threads = count,
-		.cmd_version = NPU_CMD_VERSION,
-		.opcodes = npu_cmdset_built().opcodes,
+		.cmdset = npu_cmdset_built(),
 		.memory = U64_MAX,
 	};
 	spin_lock_init(&cpu->lock);

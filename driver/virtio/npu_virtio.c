@@ -62,20 +62,37 @@ static const struct npu_backend_ops npu_virtio_ops = {
 	.release = npu_virtio_release,
 };
 
-/* This runs before the features are final, so a foreign device stays open to its own driver. */
-static int npu_virtio_validate(struct virtio_device *vdev)
+static bool npu_virtio_is_ours(struct virtio_device *vdev)
 {
 	u32 signature;
-	u16 zero, version;
+	u16 zero;
 
 	if (!vdev->config->get || !virtio_has_feature(vdev, VIRTIO_F_VERSION_1))
-		return -ENODEV;
+		return false;
 	virtio_cread_le(vdev, struct npu_virtio_config, zero, &zero);
 	if (zero)
-		return -ENODEV;
+		return false;
 	virtio_cread_le(vdev, struct npu_virtio_config, signature, &signature);
-	if (signature != NPU_VIRTIO_SIGNATURE)
-		return -ENODEV;
+	return signature == NPU_VIRTIO_SIGNATURE;
+}
+
+/* Put a device back into the state in which a driver expects to find it. */
+static void npu_virtio_clear_status(void *vdev)
+{
+	virtio_reset_device(vdev);
+	virtio_add_status(vdev, VIRTIO_CONFIG_S_ACKNOWLEDGE);
+}
+
+static int npu_virtio_validate(struct virtio_device *vdev)
+{
+	u16 version;
+
+	/*
+	 * Linux marks a device that we decline as failed, and offers it like that to the next
+	 * driver. A devres action runs in between, so a real GPIO device reaches its own unmarked.
+	 */
+	if (!npu_virtio_is_ours(vdev))
+		return devm_add_action(&vdev->dev, npu_virtio_clear_status, vdev) ?: -ENODEV;
 	virtio_cread_le(vdev, struct npu_virtio_config, version, &version);
 	if (version != NPU_VIRTIO_VERSION) {
 		dev_err(&vdev->dev, "the device speaks wire version %u and this driver %u: %s\n",
@@ -90,8 +107,7 @@ static int npu_virtio_validate(struct virtio_device *vdev)
 
 	/* The GPIO driver, or an earlier attempt, has left it marked as failed. */
 	if (vdev->config->get_status(vdev) & VIRTIO_CONFIG_S_FAILED) {
-		virtio_reset_device(vdev);
-		virtio_add_status(vdev, VIRTIO_CONFIG_S_ACKNOWLEDGE);
+		npu_virtio_clear_status(vdev);
 		virtio_add_status(vdev, VIRTIO_CONFIG_S_DRIVER);
 		return vdev->config->finalize_features(vdev);
 	}
@@ -110,14 +126,11 @@ static int npu_virtio_register(struct npu_virtio *nv)
 	be->id = DRM_NPU_BACKEND_VIRTIO;
 	be->isa = le32_to_cpu(info->isa);
 	be->threads = le32_to_cpu(info->threads);
-	be->cmd_version = NPU_CMD_VERSION;
-	be->opcodes = npu_cmdset_built().opcodes;
+	be->cmdset = npu_cmdset_shared(le32_to_cpu(info->cmd_version), le64_to_cpu(info->opcodes));
 	be->memory = le64_to_cpu(info->max_buffer_bytes);
 
-	/* The device must take whatever the driver's own validator lets through. */
-	if (le32_to_cpu(info->cmd_version) < be->cmd_version ||
-	    (be->opcodes & ~le64_to_cpu(info->opcodes))) {
-		dev_err(be->dev, "the device runs fewer commands than this driver: %s\n",
+	if (!be->cmdset.opcodes) {
+		dev_err(be->dev, "the device runs none of this driver's commands: %s\n",
 			NPU_VIRTIO_MISMATCH);
 		return -EPROTONOSUPPORT;
 	}

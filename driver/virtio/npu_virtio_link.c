@@ -90,12 +90,16 @@ int npu_virtio_link_start(struct npu_virtio *nv)
 		nv->vqs[0] = NULL;
 		return ret;
 	}
+	/*
+	 * Buffers may be offered before this, but cloud-hypervisor would lose them: it starts each
+	 * ring at the available index that it finds when the driver is ready.
+	 */
+	virtio_device_ready(nv->vdev);
 	size = virtqueue_get_vring_size(nv->vqs[NPU_VIRTIO_VQ_EVENTS]);
 	for (unsigned int i = 0; !ret && i < min(size, NPU_VIRTIO_EVENT_BUFS); i++)
 		ret = npu_virtio_event_offer(nv, nv->event_bufs[i]);
 	if (ret)
 		return ret;
-	virtio_device_ready(nv->vdev);
 
 	size = virtqueue_get_vring_size(nv->vqs[NPU_VIRTIO_VQ_REQUESTS]);
 	scoped_guard(spinlock_irq, &nv->lock) {

@@ -43,12 +43,13 @@ lib_npu_libnpu_la_SOURCES += \
 
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/stream/bind.c lib/npu/stream/bind.h \
-	lib/npu/stream/event.c \
+	lib/npu/stream/event.c lib/npu/stream/event.h \
 	lib/npu/stream/pending.c lib/npu/stream/pending.h \
 	lib/npu/stream/progress.c lib/npu/stream/progress.h \
 	lib/npu/stream/staging.c lib/npu/stream/staging.h \
 	lib/npu/stream/stream.c lib/npu/stream/stream.h \
 	lib/npu/stream/submit.c lib/npu/stream/submit.h \
+	lib/npu/stream/sync_file.c \
 	lib/npu/stream/trace_job.c lib/npu/stream/trace_job.h \
 	lib/npu/stream/transfer.c \
 	lib/npu/stream/wait.c lib/npu/stream/wait.h
@@ -59,7 +60,9 @@ lib_npu_libnpu_la_SOURCES += \
 	lib/npu/transport/embedded_memory.c lib/npu/transport/embedded_memory.h \
 	lib/npu/transport/fd_keeper.c lib/npu/transport/fd_keeper.h \
 	lib/npu/transport/node.c lib/npu/transport/node.h \
+	lib/npu/transport/node_find.c \
 	lib/npu/transport/node_queue.c \
+	lib/npu/transport/node_ring.c lib/npu/transport/node_ring.h \
 	lib/npu/transport/open.c
 
 lib_npu_libnpu_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib/npu/include

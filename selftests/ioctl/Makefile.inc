@@ -11,6 +11,7 @@ selftests_ioctl_libutil_la_SOURCES = selftests/ioctl/system.c selftests/ioctl/ut
 ioctl_tests = selftests/ioctl/device selftests/ioctl/buffer selftests/ioctl/queue \
 	selftests/ioctl/submit selftests/ioctl/sync selftests/ioctl/uring selftests/ioctl/lifetime \
 	selftests/ioctl/fault selftests/ioctl/limits selftests/ioctl/stress selftests/ioctl/random
+ioctl_tests += selftests/ioctl/growth selftests/ioctl/pinning
 check_PROGRAMS += $(ioctl_tests) selftests/ioctl/nomem selftests/ioctl/unplug
 # The last one reloads the module.
 suite_driver += $(ioctl_tests) selftests/ioctl/unplug

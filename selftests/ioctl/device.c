@@ -39,6 +39,7 @@ HAS_NUMBER(QUEUE_RESET, 0x40086447);
 HAS_NUMBER(CMDBUF_CREATE, 0xc0a06448);
 HAS_NUMBER(CMDBUF_DESTROY, 0x40086449);
 HAS_NUMBER(SUBMIT, 0xc060644a);
+HAS_NUMBER(QUEUE_FENCE, 0xc018644b);
 
 TEST(node_has_our_name_and_the_core_features)
 {
@@ -66,8 +67,10 @@ TEST(query_describes_the_device)
 	EXPECT_FALSE(query.opcodes & 1);
 	EXPECT_TRUE(query.backend == DRM_NPU_BACKEND_KERNEL ||
 		    query.backend == DRM_NPU_BACKEND_VIRTIO);
+#if defined(__x86_64__) || defined(__i386__)
 	if (__builtin_cpu_supports("avx2"))
 		EXPECT_NE(NPU_ISA_GENERIC, query.isa);
+#endif
 	EXPECT_GE(query.threads, 1);
 	EXPECT_GE(query.max_slots, 1024);
 	EXPECT_GT(query.memory_total, query.memory_used);
@@ -84,13 +87,13 @@ TEST(every_ioctl_refuses_a_bad_pointer)
 		DRM_IOCTL_NPU_QUERY, DRM_IOCTL_NPU_BO_CREATE, DRM_IOCTL_NPU_BO_INFO,
 		DRM_IOCTL_NPU_QUEUE_CREATE, DRM_IOCTL_NPU_QUEUE_DESTROY, DRM_IOCTL_NPU_QUEUE_WAIT,
 		DRM_IOCTL_NPU_QUEUE_ABORT, DRM_IOCTL_NPU_QUEUE_RESET, DRM_IOCTL_NPU_CMDBUF_CREATE,
-		DRM_IOCTL_NPU_CMDBUF_DESTROY, DRM_IOCTL_NPU_SUBMIT,
+		DRM_IOCTL_NPU_CMDBUF_DESTROY, DRM_IOCTL_NPU_SUBMIT, DRM_IOCTL_NPU_QUEUE_FENCE,
 	};
 	int fd = device_open();
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
 		EXPECT_EQ(-EFAULT, call(fd, requests[i], (void *)BAD_ADDRESS));
-	EXPECT_EQ(-EINVAL, call(fd, DRM_IO(DRM_COMMAND_BASE + DRM_NPU_SUBMIT + 1), NULL));
+	EXPECT_EQ(-EINVAL, call(fd, DRM_IO(DRM_COMMAND_BASE + DRM_NPU_QUEUE_FENCE + 1), NULL));
 }
 
 TEST(ids_belong_to_one_file)

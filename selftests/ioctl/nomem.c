@@ -93,12 +93,12 @@ static int open_and_close(void)
 	return fd < 0 ? -errno : close(fd);
 }
 
-TEST_F(nomem, open)
+TEST_F(nomem, a_failed_open_gives_enomem)
 {
 	FAIL_EACH(, open_and_close());
 }
 
-TEST_F(nomem, bo_create)
+TEST_F(nomem, a_failed_buffer_creation_takes_no_memory)
 {
 	struct drm_npu_bo_create args;
 
@@ -129,7 +129,7 @@ static int export_and_close(int fd, uint32_t handle, uint32_t flags)
 	return ret ?: close(args.fd);
 }
 
-TEST_F(nomem, export)
+TEST_F(nomem, a_failed_export_leaves_no_descriptor)
 {
 	int first_free = dup(self->fd);
 	struct drm_npu_bo_create args;
@@ -151,7 +151,7 @@ static int import_and_close(int fd, int dmabuf)
 	       drmCloseBufferHandle(fd, args.handle) ? -errno : 0;
 }
 
-TEST_F(nomem, import)
+TEST_F(nomem, a_failed_import_leaves_the_dma_buf_usable)
 {
 	int other = device_open_other();
 	int dmabuf = bo_export(other, bo_create(other, 3 * PAGE).handle, DRM_RDWR);
@@ -159,7 +159,7 @@ TEST_F(nomem, import)
 	FAIL_EACH(, import_and_close(self->fd, dmabuf));
 }
 
-TEST_F(nomem, queue_create)
+TEST_F(nomem, a_failed_queue_creation_leaves_the_file_usable)
 {
 	struct drm_npu_queue_create args = {
 		.flags = DRM_NPU_QUEUE_EVENTFD,
@@ -171,7 +171,7 @@ TEST_F(nomem, queue_create)
 	FAIL_EACH((close(fd), fd = device_open()), call(fd, DRM_IOCTL_NPU_QUEUE_CREATE, &args));
 }
 
-TEST_F(nomem, cmdbuf_create)
+TEST_F(nomem, a_failed_cmdbuf_creation_leaves_the_file_usable)
 {
 	struct npu_cmd_fill fill = fill_command(0, 1, 1);
 	struct drm_npu_cmdbuf_create args = { (uintptr_t)&fill, sizeof(fill), 1 };
@@ -217,7 +217,7 @@ static int unchanged_if_refused(struct job *job, int ret)
 	return ret;
 }
 
-TEST_F(nomem, submit)
+TEST_F(nomem, a_failed_submit_changes_nothing)
 {
 	struct queue queue = {};
 	struct job job;
@@ -246,7 +246,7 @@ static void prepare_ring(struct io_uring *ring, struct job *job)
 	ring_add(ring, job);
 }
 
-TEST_F(nomem, uring_cmd)
+TEST_F(nomem, a_failed_sqe_gets_a_negative_cqe)
 {
 	struct io_uring ring = {};
 	struct queue queue = {};
@@ -255,6 +255,23 @@ TEST_F(nomem, uring_cmd)
 	FAIL_EACH((prepare_job(self, &queue, &job), prepare_ring(&ring, &job)),
 		  unchanged_if_refused(&job, submit_by_ring(&ring)));
 	io_uring_queue_exit(&ring);
+}
+
+static int get_and_close_sync_file(const struct queue *queue)
+{
+	struct drm_npu_queue_fence args = { .queue = queue->id, .seq = 1 };
+	int ret = call(queue->fd, DRM_IOCTL_NPU_QUEUE_FENCE, &args);
+
+	if (!ret)
+		close(args.fd);
+	return ret;
+}
+
+TEST_F(nomem, a_failed_request_for_a_sync_file_leaves_the_file_usable)
+{
+	queue_stage(&self->queue, NPU_FAULT_NONE, 0);
+	ASSERT_EQ(0, queue_sync(&self->queue));
+	FAIL_EACH(, get_and_close_sync_file(&self->queue));
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Queues: creation, order, waits, abort, reset and fairness. */
 
+#include <sched.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -230,6 +231,36 @@ TEST(priorities_share_the_time_and_starve_nobody)
 	EXPECT_EQ(0, queue_state(high).finished);
 	EXPECT_EQ(0, queue_state(&low).finished);
 	free(high);
+}
+
+/* Does a wait of 100 ms for an endless job expire, and no sooner? */
+static bool wait_keeps_its_limit(const struct queue *queue)
+{
+	struct drm_npu_queue_wait state;
+	int64_t start = now_ns();
+
+	return queue_wait(queue, 1, 100, &state) == -ETIME && now_ns() - start >= 100 * MS;
+}
+
+TEST(a_time_limit_is_on_the_clock_of_the_callers_time_namespace)
+{
+	static const char *const offsets[] = { "monotonic 100000 0", "monotonic -1 0" };
+	struct queue queue = queue_create(device_open());
+
+	queue_stage(&queue, NPU_FAULT_DELAY, PATIENCE_MS);
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		pid_t child;
+
+		/* A kernel without time namespaces has only the one clock to test. */
+		if (!access("/proc/self/ns/time", F_OK)) {
+			ASSERT_EQ(0, unshare(CLONE_NEWTIME));
+			ASSERT_EQ(0, write_text(offsets[i], "/proc/self/timens_offsets"));
+		}
+		child = fork();
+		if (!child)
+			_exit(!wait_keeps_its_limit(&queue));
+		EXPECT_EQ(0, reap(child));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Submits and their refusals, through both doors. */
+/* Submits and their refusals, by ioctl and through io_uring. */
 
 #include "kselftest_harness.h"
 

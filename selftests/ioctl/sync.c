@@ -220,4 +220,61 @@ TEST_F(order, deadline_spares_a_wait_for_our_own_job)
 	EXPECT_EQ(0, queue_sync(&queue));
 }
 
+/* What fence_status() gives for a refusal. No sync_file has such a status. */
+#define REFUSED(error) (-(error) - 1000)
+
+static int fence_status(int fd, struct drm_npu_queue_fence args)
+{
+	int ret = call(fd, DRM_IOCTL_NPU_QUEUE_FENCE, &args);
+
+	if (ret)
+		return REFUSED(-ret);
+	ret = sync_file_status(args.fd);
+	close(args.fd);
+	return ret;
+}
+
+#define FENCE_STATUS(...) fence_status(self->fd, (struct drm_npu_queue_fence){ __VA_ARGS__ })
+
+TEST_F(order, a_submitted_job_gives_a_sync_file_with_its_result)
+{
+	struct drm_npu_queue_fence early = { .queue = self->first.id, .seq = 2 };
+	struct gate gate = gate_create(self->fd);
+	struct job job;
+
+	queue_stage(&self->first, NPU_FAULT_NONE, 0);
+	ASSERT_EQ(0, queue_sync(&self->first));
+	job_init(&job, &self->first, 0);
+	job.args.fault = NPU_FAULT_ERROR;
+	job_wait_for(&job, gate.syncobj, 0);
+	ASSERT_EQ(0, job_submit(&job));
+	queue_stage(&self->first, NPU_FAULT_NONE, 0);
+	ASSERT_EQ(0, call(self->fd, DRM_IOCTL_NPU_QUEUE_FENCE, &early));
+	EXPECT_EQ(FD_CLOEXEC, fcntl(early.fd, F_GETFD));
+	EXPECT_EQ(0, FENCE_STATUS(.queue = self->first.id, .seq = 2));
+
+	gate_open(&gate);
+	EXPECT_EQ(EIO, queue_sync(&self->first));
+	EXPECT_EQ(-EIO, sync_file_status(early.fd));
+	EXPECT_EQ(1, FENCE_STATUS(.queue = self->first.id, .seq = 1));
+	EXPECT_EQ(-EIO, FENCE_STATUS(.queue = self->first.id, .seq = 2));
+	EXPECT_EQ(-ECANCELED, FENCE_STATUS(.queue = self->first.id, .seq = 3));
+	EXPECT_EQ(1, FENCE_STATUS());
+	EXPECT_EQ(-ETIMEDOUT, FENCE_STATUS(.error = ETIMEDOUT));
+}
+
+TEST_F(order, bad_requests_for_a_sync_file_are_refused)
+{
+	uint32_t id = self->first.id;
+
+	queue_stage(&self->first, NPU_FAULT_NONE, 0);
+	EXPECT_EQ(REFUSED(ENOENT), FENCE_STATUS(.queue = NO_SUCH_ID, .seq = 1));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.queue = id, .seq = 0));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.queue = id, .seq = 2));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.queue = id, .seq = 1, .pad = 1));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.queue = id, .seq = 1, .error = EIO));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.seq = 1));
+	EXPECT_EQ(REFUSED(EINVAL), FENCE_STATUS(.error = EPERM));
+}
+
 TEST_HARNESS_MAIN

@@ -157,22 +157,20 @@ static void drm_module_load(const char *name)
 
 int vgem_open(void)
 {
-	static const char folder[] = "/sys/devices/platform/vgem/drm";
+	/* It is a platform device in some kernels, and a faux device in others. */
+	static const char pattern[] = "/sys/devices/*/vgem/drm/card*";
+	glob_t found;
 	char path[64];
 
-	if (access(folder, F_OK)) {
+	if (glob(pattern, 0, NULL, &found)) {
 		drm_module_load("drm_kms_helper");
 		drm_module_load("drm_shmem_helper");
 		drm_module_load("vgem/vgem");
+		MUST(!glob(pattern, 0, NULL, &found));
 	}
-	for (int i = 0; i < 8; i++) {
-		snprintf(path, sizeof(path), "%s/card%d", folder, i);
-		if (access(path, F_OK))
-			continue;
-		snprintf(path, sizeof(path), "/dev/dri/card%d", i);
-		return open(path, O_RDWR);
-	}
-	give_up(__FILE__, __LINE__, "vgem has a node");
+	snprintf(path, sizeof(path), "/dev/dri%s", strrchr(found.gl_pathv[0], '/'));
+	globfree(&found);
+	return open(path, O_RDWR);
 }
 
 uint32_t vgem_create(int vgem, uint32_t size)

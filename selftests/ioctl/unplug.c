@@ -105,12 +105,13 @@ FIXTURE_TEARDOWN(device)
 	free(self->driver);
 }
 
-static void suspend_and_resume(void)
+/* Suspend the devices, and keep the machine running for @seconds before they resume. */
+static void suspend_and_resume(const char *seconds)
 {
 	char delay[32];
 
 	MUST(read_text(delay, sizeof(delay), PM_TEST_DELAY) > 0);
-	MUST(!write_text("0", PM_TEST_DELAY) && !write_text("devices", "/sys/power/pm_test"));
+	MUST(!write_text(seconds, PM_TEST_DELAY) && !write_text("devices", "/sys/power/pm_test"));
 	MUST(!write_text("freeze", "/sys/power/state"));
 	MUST(!write_text(delay, PM_TEST_DELAY) && !write_text("none", "/sys/power/pm_test"));
 }
@@ -135,7 +136,7 @@ TEST_F(device, suspend_loses_no_job_no_object_and_no_poison)
 	ring_add(&ring, &job);
 	ASSERT_EQ(1, io_uring_submit(&ring));
 
-	suspend_and_resume();
+	suspend_and_resume("0");
 	EXPECT_EQ(0, ring_result(&ring, NULL));
 	EXPECT_EQ(21, bo.map[1]);
 	queue_fill(&bad, bo.handle, 1, 22);
@@ -172,7 +173,7 @@ static void suspend_against_endless_job(struct __test_metadata *_metadata, int f
 	job_bind(&job, bo.handle, 0);
 	job_wait_for(&job, submit_endless(&endless), 0);
 	ASSERT_EQ(0, job_submit(&job));
-	suspend_and_resume();
+	suspend_and_resume("0");
 	EXPECT_EQ(ECANCELED, queue_sync(&endless));
 	EXPECT_EQ(0, queue_sync(&follower));
 	EXPECT_EQ(24, bo.map[0]);
@@ -214,6 +215,84 @@ static int endless_fence(struct queue *queue)
 
 	MUST(!drmSyncobjExportSyncFile(queue->fd, submit_endless(queue), &sync_file));
 	return sync_file;
+}
+
+TEST_F(device, a_suspend_that_stalls_does_not_leave_a_fence_waiting)
+{
+	struct queue endless, fenced, unfenced;
+	struct drm_npu_queue_fence fence;
+	uint32_t gate;
+	struct job job;
+
+	ASSERT_EQ(0, reload(self, "timeout_ms=500"));
+	endless = queue_create(open_when_back(self));
+	fenced = queue_create(endless.fd);
+	unfenced = queue_create(endless.fd);
+	gate = submit_endless(&endless);
+	job_init(&job, &unfenced, 0);
+	job_wait_for(&job, gate, 0);
+	ASSERT_EQ(0, job_submit(&job));
+	job.queue = &fenced;
+	job.args.queue = fenced.id;
+	ASSERT_EQ(0, job_submit(&job));
+	fence = (struct drm_npu_queue_fence){ .queue = fenced.id, .seq = 1 };
+	ASSERT_EQ(0, call(fenced.fd, DRM_IOCTL_NPU_QUEUE_FENCE, &fence));
+
+	suspend_and_resume("3");
+	EXPECT_EQ(-ECANCELED, sync_file_status(fence.fd));
+	EXPECT_EQ(0, queue_sync(&unfenced));
+	ASSERT_EQ(0, queue_control(&fenced, DRM_IOCTL_NPU_QUEUE_RESET));
+	queue_stage(&fenced, NPU_FAULT_NONE, 0);
+	EXPECT_EQ(0, queue_sync(&fenced));
+
+	close(fence.fd);
+	close(fenced.fd);
+	EXPECT_EQ(0, reload(self, ""));
+	EXPECT_TRUE(computes(open_when_back(self)));
+}
+
+TEST_F(device, staged_faults_can_be_turned_off)
+{
+	struct drm_npu_bo_create args = { .size = 1, .flags = DRM_NPU_BO_FAULT_NOMEM };
+	static const uint32_t faults[] = { NPU_FAULT_ERROR, NPU_FAULT_HANG, NPU_FAULT_LOST,
+					   NPU_FAULT_DELAY };
+	struct queue queue = queue_create(device_open());
+	struct job job;
+
+	ASSERT_EQ(0, write_text("N", PARAMETERS "/faults"));
+	EXPECT_EQ(-EPERM, call(queue.fd, DRM_IOCTL_NPU_BO_CREATE, &args));
+	job_init(&job, &queue, cmdbuf_create(queue.fd, NULL, 0, 0));
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		job.args.fault = faults[i];
+		job.args.fault_ms = faults[i] == NPU_FAULT_DELAY;
+		EXPECT_EQ(-EPERM, job_submit(&job));
+	}
+	EXPECT_TRUE(computes(device_open()));
+
+	/* A program may still poison its own queue. */
+	job_init(&job, &queue, 0);
+	job.args.fault = NPU_FAULT_ERROR;
+	EXPECT_EQ(0, job_submit(&job));
+	EXPECT_EQ(EIO, queue_sync(&queue));
+	ASSERT_EQ(0, write_text("Y", PARAMETERS "/faults"));
+	EXPECT_EQ(-ENOMEM, call(queue.fd, DRM_IOCTL_NPU_BO_CREATE, &args));
+}
+
+TEST_F(device, a_pinned_page_outlives_the_module)
+{
+	int fd = device_open(), ends[2];
+	struct bo bo = bo_create(fd, PAGE);
+	uint32_t word;
+
+	bo.map[0] = 33;
+	ASSERT_EQ(0, pipe(ends));
+	ASSERT_EQ(4, vmsplice(ends[1], &(struct iovec){ bo.map, 4 }, 1, 0));
+	bo_destroy(fd, &bo);
+	close(fd);
+	EXPECT_EQ(0, reload(self, ""));
+	EXPECT_TRUE(computes(open_when_back(self)));
+	ASSERT_EQ(4, read(ends[0], &word, 4));
+	EXPECT_EQ(33, word);
 }
 
 static bool pinned(void)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* What only the io_uring door has. */
+/* What is particular to submitting through io_uring. */
 
 #include <pthread.h>
 
@@ -197,6 +197,33 @@ TEST_F(uring, an_exec_posts_the_cqe_early_and_not_as_a_refusal)
 	EXPECT_EQ(EINPROGRESS, cqe->res);
 	gate_open(&gate);
 	EXPECT_EQ(0, queue_sync(&self->queue));
+}
+
+TEST_F(uring, enqueue_completes_as_soon_as_the_job_is_accepted)
+{
+	struct gate gate = gate_create(self->fd);
+
+	job_wait_for(&self->job, gate.syncobj, 0);
+	self->job.args.fault = NPU_FAULT_ERROR;
+	ring_add(&self->ring, &self->job)->cmd_op = DRM_NPU_URING_ENQUEUE;
+	EXPECT_EQ(0, RESULT());
+	EXPECT_EQ(0, queue_state(&self->queue).finished);
+	PREPARE()->cmd_op = DRM_NPU_URING_ENQUEUE;
+	EXPECT_EQ(-EILSEQ, RESULT());
+
+	gate_open(&gate);
+	EXPECT_EQ(EIO, queue_sync(&self->queue));
+	EXPECT_EQ(0, io_uring_cq_ready(&self->ring));
+}
+
+TEST_F(uring, skipping_successes_hides_a_failed_job_but_no_refusal)
+{
+	self->job.args.fault = NPU_FAULT_ERROR;
+	ring_add(&self->ring, &self->job)->flags = IOSQE_CQE_SKIP_SUCCESS;
+	ASSERT_EQ(1, io_uring_submit(&self->ring));
+	EXPECT_EQ(EIO, queue_sync(&self->queue));
+	PREPARE()->flags = IOSQE_CQE_SKIP_SUCCESS;
+	EXPECT_EQ(-EILSEQ, RESULT());
 }
 
 TEST_HARNESS_MAIN

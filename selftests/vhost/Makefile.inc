@@ -14,6 +14,8 @@ suite_vm += selftests/vhost/test_use.py selftests/vhost/test_loss.py
 suite_debug_vm += selftests/vhost/test_loss.py selftests/vhost/test_gpio.py
 EXTRA_DIST += selftests/vhost/machine.py selftests/vhost/test_gpio.py \
 	selftests/vhost/test_loss.py selftests/vhost/test_use.py
+suite_vm += selftests/vhost/test_driver.py
+EXTRA_DIST += selftests/vhost/test_driver.py
 
 if FUZZING
 check_PROGRAMS += selftests/vhost/fuzz_device

@@ -93,6 +93,11 @@ class SetUp(Machine):
         self.assertEqual([self.node(2), self.node(3)], ["", ""])
         self.assertEqual(self.sh("dmesg | grep -c 'no greeting'"), "1\n")
 
+    def test_a_foreign_device_is_not_left_marked_as_failed(self):
+        statuses = self.sh("for device in /sys/bus/virtio/devices/*; do "
+                           "[ -e $device/driver ] || cat $device/status; done").split()
+        self.assertEqual(statuses.count("0x00000001"), 2)
+
 
 if __name__ == "__main__":
     ktap.main()

@@ -15,3 +15,9 @@ tools_examples_matmul_CPPFLAGS = $(libnpu_cppflags)
 tools_examples_matmul_LDADD = $(libnpu_libs)
 tools_examples_norm_CPPFLAGS = $(libnpu_cppflags)
 tools_examples_norm_LDADD = $(libnpu_libs)
+
+# This one uses the driver without libnpu.
+dist_examplesource_DATA += tools/examples/ioctl.c
+exampleexec_PROGRAMS += tools/examples/ioctl
+tools_examples_ioctl_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/uapi $(DRM_CFLAGS) $(URING_CFLAGS)
+tools_examples_ioctl_LDADD = $(DRM_LIBS) $(URING_LIBS)

@@ -238,7 +238,7 @@ static int prepare(struct npu_record *record, struct npu_command_needs *needs)
 	int ret = 0, refusal;
 
 	if (cmdbuf->finalized)
-		return npu_fail(-EINVAL, "%s: cmdbuf is already finalized", record->op);
+		return npu_fail(-EINVAL, "%s: cmdbuf is already finalized", record->call);
 	if (!npu_array_reserve(&cmdbuf->commands, record->header->size) ||
 	    !npu_array_reserve(&cmdbuf->fixups, record->nr_operands) ||
 	    !npu_array_reserve(&cmdbuf->accesses, record->nr_operands) ||

@@ -118,16 +118,11 @@ bool npu_workspace_place(struct npu_cmdbuf *cmdbuf)
 	holes = reallocarray(NULL, 2 * cmdbuf->symbols.count, sizeof(*holes));
 	if (!holes)
 		return false;
-<<<<<<< HEAD
 	arena.next_hole = holes;
 	/* The caller refuses a size above the limit. Stopping there keeps the sum from wrapping. */
 	for (size_t first = 0, end = 0; first < count && arena.size <= NPU_LIMIT_EXTENT;
 	     first = end) {
-		while (end < count && patches[end].command == patches[first].command)
-=======
-	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && fixups[end].command == fixups[first].command)
->>>>>>> 927eafd (libnpu: drive recording, the trace and dumps by the command descriptions)
 			end++;
 		place_command(cmdbuf, &arena, fixups + first, fixups + end);
 	}

@@ -30,6 +30,9 @@ int npu_device_check(const char *call, const char *name, struct npu_device *devi
 
 int npu_device_fail(struct npu_device *device, const char *call, int error)
 {
+	if (error == -EPERM)
+		return npu_fail(error, "%s: %s: %s; a staged fault needs npu.ko's faults=Y",
+				call, device->name, strerror(EPERM));
 	if (error != -ENODEV)
 		return npu_fail(error, "%s: %s: %s", call, device->name, strerror(-error));
 	device->lost = true;

@@ -24,6 +24,8 @@ struct npu_request {
 	/* If set, that stream's job after_seq must succeed first. */
 	struct npu_stream *after;
 	u64 after_seq;
+	/* If not 0, this fence from fence_import() must signal first. */
+	u32 fence;
 	u32 fault;
 	u32 fault_ms;
 };
@@ -65,6 +67,16 @@ struct npu_transport {
 			  struct npu_queue_state *state);
 	int (*queue_abort)(struct npu_stream *stream);
 	int (*queue_reset)(struct npu_stream *stream);
+
+	/*
+	 * These three are NULL where there are no sync_files. The first makes one for job @seq of
+	 * @stream or, if @stream is NULL, one that has already signalled with @result.
+	 */
+	int (*fence_export)(struct npu_device *device, struct npu_stream *stream, u64 seq,
+			    int result, int *fd);
+	int (*fence_import)(struct npu_device *device, int fd, u32 *fence);
+	/* A job that waits for the fence keeps it. */
+	void (*fence_destroy)(struct npu_device *device, u32 fence);
 };
 
 #endif

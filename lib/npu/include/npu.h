@@ -202,7 +202,8 @@ struct npu_device_info {
 
 /**
  * npu_device_list() - Get the name of one of the devices
- * @index: Counts from 0 through the nodes. The last device is always "embedded".
+ * @index: Counts from 0 through the vhost-user nodes, then the other nodes. The last device is
+ *	always "embedded".
  * @name: Receives the name, which npu_device_open() takes.
  * @name_size: The bytes of room at @name.
  *
@@ -1174,6 +1175,33 @@ int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event);
  * NPU_EVENT_NO_TIMING; or a failure that npu_event_wait() would give.
  */
 int npu_event_elapsed(struct npu_event *start, struct npu_event *end, int64_t *ns);
+
+/**
+ * npu_event_export_sync_file() - Get a sync_file that signals when an event is complete
+ * @event: The event, on a node.
+ * @fd: Receives a new descriptor, close-on-exec, which the caller closes.
+ *
+ * The sync_file stands for the event's latest record, whatever happens to the event afterwards. It
+ * can be polled, or passed to another process or driver. If a job before the event fails, it
+ * signals too, and SYNC_IOC_FILE_INFO then gives a negative status. If the event was never
+ * recorded, it has signalled already.
+ *
+ * Return: 0; -EOPNOTSUPP on the embedded device, or with a driver older than 0.2; -EMFILE; -ENOMEM.
+ */
+int npu_event_export_sync_file(struct npu_event *event, int *fd);
+
+/**
+ * npu_stream_wait_sync_file() - Hold a stream's later jobs until a sync_file signals
+ * @stream: The stream, on a node.
+ * @fd: A sync_file of any process or driver. The caller may close it at once.
+ *
+ * The call itself does not wait. Unlike an event, a sync_file only orders: the later jobs run even
+ * if it signals with an error. If it has not signalled by the device's deadline, the stream fails
+ * with -ETIMEDOUT.
+ *
+ * Return: 0; -EOPNOTSUPP on the embedded device; -EINVAL if @fd is not a sync_file; -ENOMEM.
+ */
+int npu_stream_wait_sync_file(struct npu_stream *stream, int fd);
 
 /* ---- Faults on demand ---- */
 

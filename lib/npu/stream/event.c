@@ -4,6 +4,7 @@
  * timestamp job. A stream waits for an event with an empty job that the device holds until then.
  */
 
+#include "event.h"
 #include "pending.h"
 #include "staging.h"
 #include "submit.h"
@@ -42,6 +43,26 @@ static void put_mark(struct mark *mark)
 		npu_point_put(&mark->point);
 		free(mark);
 	}
+}
+
+int npu_event_get_point(const char *call, struct npu_event *event, struct npu_device **device,
+			struct npu_point *point)
+{
+	int ret = npu_device_check(call, "event", NPU_DEVICE_OF(event));
+	struct mark *mark;
+
+	if (ret)
+		return ret;
+	*device = event->device;
+	*point = (struct npu_point){};
+	mark = get_mark(event);
+	if (mark) {
+		*point = mark->point;
+		npu_ref_get(&point->stream->refs);
+		npu_ref_get(&point->epoch->refs);
+		put_mark(mark);
+	}
+	return 0;
 }
 
 int npu_event_create(struct npu_device *device, uint32_t flags, struct npu_event **event)

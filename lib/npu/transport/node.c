@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* A node of the driver: finding and opening it, buffers and command buffers. */
+/* A node of the driver: opening it, buffers and command buffers. */
 
 #include <fcntl.h>
-#include <glob.h>
-#include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 
 #include "backing.h"
 #include "node.h"
+#include "node_ring.h"
 #include "npu/cmdbuf/trace_stamps.h"
 #include "npu/core/fork.h"
 #include "pool/pool.h"
@@ -28,74 +27,20 @@ int npu_node_ioctl(const struct npu_device *device, u32 request, void *arg)
 	return drmIoctl(node->fd, request, arg) ? -errno : 0;
 }
 
-static bool driver_is_ours(int fd)
-{
-	drmVersionPtr version = drmGetVersion(fd);
-	bool ours = version && version->name && !strcmp(version->name, DRM_NPU_DRIVER_NAME);
-
-	drmFreeVersion(version);
-	return ours;
-}
-
-static bool node_is_ours(const char *path)
-{
-	char link[PATH_MAX], module[PATH_MAX];
-	int fd = open(path, O_RDWR | O_CLOEXEC);
-	ssize_t length;
-	bool ours;
-
-	if (fd >= 0) {
-		ours = driver_is_ours(fd);
-		close(fd);
-		return ours;
-	}
-	/* A node of ours that cannot be opened must be reported, and another driver's must not. */
-	snprintf(link, sizeof(link), "/sys/class/accel/%s/device/driver/module", basename(path));
-	length = readlink(link, module, sizeof(module) - 1);
-	if (length < 0)
-		return true;
-	module[length] = '\0';
-	return !strcmp(basename(module), DRM_NPU_DRIVER_NAME);
-}
-
-static int compare_paths(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-bool npu_node_find(u32 *index, char *path, size_t path_size)
-{
-	bool found = false;
-	glob_t nodes;
-
-	if (glob("/dev/accel/accel[0-9]*", GLOB_NOSORT, NULL, &nodes))
-		return false;
-	qsort(nodes.gl_pathv, nodes.gl_pathc, sizeof(*nodes.gl_pathv), compare_paths);
-	for (size_t i = 0; i < nodes.gl_pathc && !found; i++) {
-		if (!node_is_ours(nodes.gl_pathv[i]))
-			continue;
-		found = !*index;
-		if (found)
-			snprintf(path, path_size, "%s", nodes.gl_pathv[i]);
-		else
-			--*index;
-	}
-	globfree(&nodes);
-	return found;
-}
-
-static int describe(struct npu_device *device, int fd)
+static int describe(struct npu_device *device, struct npu_node *node)
 {
 	struct drm_npu_query query = {};
 	int ret;
 
-	if (!driver_is_ours(fd))
+	if (!npu_node_is_ours(node->fd))
 		return npu_fail(-ENOENT, "device_open: %s is not a node of the npu driver",
 				device->name);
 	ret = npu_node_ioctl(device, DRM_IOCTL_NPU_QUERY, &query);
 	if (ret)
 		return npu_device_fail(device, "device_open", ret);
-	device->submit = npu_node_probe_submit();
+	node->version = query.version;
+	device->cmdset = npu_cmdset_shared(query.cmd_version, query.opcodes);
+	device->submit = npu_ring_probe() ? NPU_SUBMIT_RING : NPU_SUBMIT_IOCTL;
 	device->info = (struct npu_device_info){
 		.threads = query.threads,
 		.backend = query.backend == DRM_NPU_BACKEND_KERNEL ? "kernel" : "vhost-user",
@@ -120,6 +65,8 @@ static void node_close(struct npu_device *device)
 	struct npu_node *node = device->priv;
 
 	npu_fork_forget(node->fd);
+	/* A completion that has not been collected would keep the file open. */
+	npu_ring_drain();
 	close(node->fd);
 	pthread_mutex_destroy(&node->shared_lock);
 	free(node);
@@ -143,7 +90,7 @@ static int node_open(struct npu_device *device, u32 threads)
 	npu_fork_close_in_child(node->fd);
 	pthread_mutex_init(&node->shared_lock, NULL);
 	device->priv = node;
-	ret = describe(device, node->fd);
+	ret = describe(device, node);
 	if (ret)
 		node_close(device);
 	return ret;
@@ -311,4 +258,7 @@ const struct npu_transport npu_node_transport = {
 	.queue_wait = npu_node_queue_wait,
 	.queue_abort = npu_node_queue_abort,
 	.queue_reset = npu_node_queue_reset,
+	.fence_export = npu_node_fence_export,
+	.fence_import = npu_node_fence_import,
+	.fence_destroy = npu_node_fence_destroy,
 };

@@ -1,73 +1,20 @@
 // SPDX-License-Identifier: MIT
-/*
- * A stream on a node: one queue and one io_uring.
- *
- * The ring carries the submits and their refusals. Results are read with the wait ioctl: a CQE is
- * posted by the thread that submitted, which may be busy or gone when another one waits.
- */
+/* A stream on a node, which is one queue of the driver. */
 
-#include <liburing.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+#include <xf86drm.h>
 
 #include "node.h"
+#include "node_ring.h"
 
-struct submit {
-	struct drm_npu_submit args;
-	struct drm_npu_after after;
-};
-
-/* But for the id, under the stream's submit_lock. */
 struct queue {
 	u32 id;
-	bool has_ring;
-	struct io_uring ring;
 
-	NPU_ARRAY(struct submit) submits;
+	/* Under the stream's submit_lock: the arguments of the jobs that are being submitted. */
+	NPU_ARRAY(struct npu_node_submit) submits;
 	NPU_ARRAY(struct drm_npu_binding) bindings;
 };
-
-static int open_ring(struct io_uring *ring, u32 entries)
-{
-	/* The CQ, twice as long, holds all that can be in flight. Nobody waits for it: no IPIs. */
-	return io_uring_queue_init(entries, ring,
-				   IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN);
-}
-
-const char *npu_node_probe_submit(void)
-{
-	struct io_uring ring;
-	bool allowed;
-
-	if (open_ring(&ring, 1))
-		return "ioctl";
-	allowed = io_uring_get_events(&ring) >= 0;
-	io_uring_queue_exit(&ring);
-	return allowed ? "io_uring" : "ioctl";
-}
-
-static void close_ring(struct queue *queue)
-{
-	if (queue->has_ring)
-		io_uring_queue_exit(&queue->ring);
-	queue->has_ring = false;
-}
-
-static int add_ring(struct npu_device *device, struct queue *queue)
-{
-	int ret;
-
-	if (strcmp(device->submit, "io_uring") != 0)
-		return 0;
-	ret = open_ring(&queue->ring, device->info.max_jobs);
-	queue->has_ring = !ret;
-	if (ret == -EMFILE || ret == -ENFILE)
-		return ret;
-	/* A sandbox that was entered after the open, or the limit on locked memory. */
-	if (ret)
-		device->submit = "ioctl";
-	return 0;
-}
 
 int npu_node_queue_create(struct npu_stream *stream, u32 priority)
 {
@@ -85,12 +32,8 @@ int npu_node_queue_create(struct npu_stream *stream, u32 priority)
 	if (create.eventfd < 0)
 		return -errno;
 	queue = calloc(1, sizeof(*queue));
-	ret = queue ? add_ring(device, queue) : -ENOMEM;
-	if (!ret)
-		ret = npu_node_ioctl(device, DRM_IOCTL_NPU_QUEUE_CREATE, &create);
+	ret = queue ? npu_node_ioctl(device, DRM_IOCTL_NPU_QUEUE_CREATE, &create) : -ENOMEM;
 	if (ret) {
-		if (queue)
-			close_ring(queue);
 		free(queue);
 		close(create.eventfd);
 		return ret;
@@ -114,7 +57,6 @@ void npu_node_queue_destroy(struct npu_stream *stream)
 	struct queue *queue = stream->priv;
 
 	control(stream, DRM_IOCTL_NPU_QUEUE_DESTROY);
-	close_ring(queue);
 	free(queue->submits.items);
 	free(queue->bindings.items);
 	free(queue);
@@ -135,7 +77,7 @@ static u32 count_slots(const struct npu_request *request)
 	return request->cmdbuf ? request->cmdbuf->program.nr_slots : 0;
 }
 
-static void translate(const struct npu_request *request, struct submit *submit,
+static void translate(const struct npu_request *request, struct npu_node_submit *submit,
 		      struct drm_npu_binding *bindings)
 {
 	u32 nr_slots = count_slots(request);
@@ -161,61 +103,24 @@ static void translate(const struct npu_request *request, struct submit *submit,
 		*after = (struct drm_npu_after){ .queue = other->id, .seq = request->after_seq };
 		submit->args.after = (struct drm_npu_array){ sizeof(*after), 1, (uintptr_t)after };
 	}
-}
+	if (request->fence) {
+		struct drm_npu_sync *sync = &submit->in_sync;
 
-static void add_sqe(struct io_uring *ring, int fd, const struct drm_npu_submit *args)
-{
-	const struct drm_npu_uring_cmd payload = { .ptr = (uintptr_t)args, .size = sizeof(*args) };
-	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
-
-	/* The SQ is empty between submits, and as long as the largest. */
-	if (!sqe)
-		__builtin_trap();
-	memset(sqe, 0, sizeof(*sqe));
-	sqe->opcode = IORING_OP_URING_CMD;
-	sqe->fd = fd;
-	sqe->cmd_op = DRM_IOCTL_NPU_SUBMIT;
-	sqe->user_data = args->seq;
-	memcpy((u8 *)sqe + offsetof(struct io_uring_sqe, cmd), &payload, sizeof(payload));
-}
-
-/*
- * Empty the CQ. A refusal is posted before the system call returns, and after one, the gap in the
- * sequence refuses the rest. Returns the first, having cut *accepted down to the jobs before it.
- */
-static int find_refusal(struct io_uring *ring, u64 first_seq, u32 *accepted)
-{
-	struct io_uring_cqe *cqe;
-	int ret = 0;
-
-	while (!io_uring_peek_cqe(ring, &cqe)) {
-		if (cqe->res < 0 && cqe->user_data - first_seq < *accepted) {
-			*accepted = cqe->user_data - first_seq;
-			ret = cqe->res;
-		}
-		io_uring_cqe_seen(ring, cqe);
+		*sync = (struct drm_npu_sync){ .handle = request->fence };
+		submit->args.in_syncs = (struct drm_npu_array){ sizeof(*sync), 1, (uintptr_t)sync };
 	}
-	return ret;
 }
 
-/* If the ring itself fails it is closed, and the jobs that it has not taken are left over. */
-static int submit_by_ring(struct npu_stream *stream, u64 first_seq, u32 count, u32 *accepted)
+static int submit_by_ring(struct npu_device *device, const struct npu_node_submit *submits,
+			  u32 count, u32 *accepted)
 {
-	const struct npu_node *node = stream->device->priv;
-	struct queue *queue = stream->priv;
-	int ret;
+	const struct npu_node *node = device->priv;
+	u32 cmd_op = node->version >= 2 ? DRM_NPU_URING_ENQUEUE : DRM_IOCTL_NPU_SUBMIT;
+	bool forbidden = false;
+	int ret = npu_ring_submit(node->fd, cmd_op, submits, count, accepted, &forbidden);
 
-	for (u32 i = 0; i < count; i++)
-		add_sqe(&queue->ring, node->fd, &queue->submits.items[i].args);
-	do {
-		ret = io_uring_submit(&queue->ring);
-	} while ((ret > 0 || ret == -EINTR) && io_uring_sq_ready(&queue->ring));
-	*accepted = count - io_uring_sq_ready(&queue->ring);
-	ret = find_refusal(&queue->ring, first_seq, accepted);
-	if (io_uring_sq_ready(&queue->ring)) {
-		close_ring(queue);
-		stream->device->submit = "ioctl";
-	}
+	if (forbidden)
+		device->submit = NPU_SUBMIT_IOCTL;
 	return ret;
 }
 
@@ -233,7 +138,7 @@ int npu_node_queue_submit(struct npu_stream *stream, u64 first_seq,
 		return -ENOMEM;
 	nr_bindings = 0;
 	for (u32 i = 0; i < count; i++) {
-		struct submit *submit = &queue->submits.items[i];
+		struct npu_node_submit *submit = &queue->submits.items[i];
 
 		translate(&requests[i], submit, queue->bindings.items + nr_bindings);
 		submit->args.queue = queue->id;
@@ -241,8 +146,8 @@ int npu_node_queue_submit(struct npu_stream *stream, u64 first_seq,
 		nr_bindings += count_slots(&requests[i]);
 	}
 
-	if (queue->has_ring)
-		ret = submit_by_ring(stream, first_seq, count, accepted);
+	if (!strcmp(stream->device->submit, NPU_SUBMIT_RING))
+		ret = submit_by_ring(stream->device, queue->submits.items, count, accepted);
 	while (!ret && *accepted < count) {
 		ret = npu_node_ioctl(stream->device, DRM_IOCTL_NPU_SUBMIT,
 				     &queue->submits.items[*accepted].args);
@@ -265,4 +170,46 @@ int npu_node_queue_wait(struct npu_stream *stream, u64 seq, u64 until,
 	*state = (struct npu_queue_state){ wait.finished, wait.error_seq, -(int)wait.error,
 					   wait.error_command };
 	return ret;
+}
+
+int npu_node_fence_export(struct npu_device *device, struct npu_stream *stream, u64 seq, int result,
+			  int *fd)
+{
+	const struct npu_node *node = device->priv;
+	struct drm_npu_queue_fence fence = { .error = -result };
+	int ret;
+
+	if (node->version < 2)
+		return -EOPNOTSUPP;
+	if (stream) {
+		const struct queue *queue = stream->priv;
+
+		fence = (struct drm_npu_queue_fence){ .queue = queue->id, .seq = seq };
+	}
+	ret = npu_node_ioctl(device, DRM_IOCTL_NPU_QUEUE_FENCE, &fence);
+	if (!ret)
+		*fd = fence.fd;
+	return ret;
+}
+
+/* A job can only wait for a syncobj, so the sync_file's fence is put into a new one. */
+int npu_node_fence_import(struct npu_device *device, int fd, u32 *fence)
+{
+	const struct npu_node *node = device->priv;
+	int ret;
+
+	if (drmSyncobjCreate(node->fd, 0, fence))
+		return -errno;
+	if (!drmSyncobjImportSyncFile(node->fd, *fence, fd))
+		return 0;
+	ret = -errno;
+	npu_node_fence_destroy(device, *fence);
+	return ret;
+}
+
+void npu_node_fence_destroy(struct npu_device *device, u32 fence)
+{
+	const struct npu_node *node = device->priv;
+
+	drmSyncobjDestroy(node->fd, fence);
 }
