@@ -45,6 +45,9 @@ AC_DEFUN([NPU_OPTIONAL], [
 PKG_CHECK_MODULES([JANSSON], [jansson], [have_jansson=yes], [have_jansson=no])
 NPU_OPTIONAL([HAVE_JANSSON], [test $have_jansson = yes], [npu and npu-gpt2], [libjansson-dev])
 
+PKG_CHECK_MODULES([ZIP], [libzip >= 1.0], [have_zip=yes], [have_zip=no])
+NPU_OPTIONAL([HAVE_ZIP], [test $have_zip = yes], [npu], [libzip-dev])
+
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [have_pcre2=yes], [have_pcre2=no])
 NPU_OPTIONAL([HAVE_PCRE2], [test $have_pcre2 = yes], [npu-gpt2], [libpcre2-dev])
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Bring a file's contents into memory. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,22 +9,31 @@
 
 #include "internal.h"
 
-static int read_to_end(struct npu_infile *file, int fd)
+int npu_infile_grow(struct npu_infile *file, size_t *room)
 {
+	size_t wanted = *room ? 2 * *room : 65536;
+	void *larger;
+
+	if (file->size < *room)
+		return 0;
+	larger = wanted > *room ? realloc(file->data, wanted) : NULL;
+	if (!larger)
+		return npu_file_fail("out of memory after %zu bytes", file->size);
+	file->data = larger;
+	*room = wanted;
+	return 0;
+}
+
+static int read_to_end(struct npu_infile *file, int fd, npu_start_check *check)
+{
+	bool checked = false;
 	size_t room = 0;
 
 	for (;;) {
 		ssize_t got;
 
-		if (file->size == room) {
-			void *larger;
-
-			room = room ? 2 * room : 65536;
-			larger = realloc(file->data, room);
-			if (!larger)
-				return npu_file_fail("out of memory after %zu bytes", file->size);
-			file->data = larger;
-		}
+		if (npu_infile_grow(file, &room))
+			return -1;
 		got = read(fd, (char *)file->data + file->size, room - file->size);
 		if (!got)
 			return 0;
@@ -31,10 +41,15 @@ static int read_to_end(struct npu_infile *file, int fd)
 			file->size += got;
 		else if (errno != EINTR)
 			return npu_file_fail("%s", strerror(errno));
+		if (!checked && file->size >= NPU_FILE_START) {
+			if (check(file->data, file->size))
+				return -1;
+			checked = true;
+		}
 	}
 }
 
-static int load(struct npu_infile *file, int fd)
+static int load(struct npu_infile *file, int fd, npu_start_check *check)
 {
 	struct stat st;
 
@@ -52,10 +67,10 @@ static int load(struct npu_infile *file, int fd)
 			return 0;
 		}
 	}
-	return read_to_end(file, fd);
+	return read_to_end(file, fd, check);
 }
 
-int npu_infile_open(struct npu_infile *file, const char *path)
+int npu_infile_open(struct npu_infile *file, const char *path, npu_start_check *check)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
 	int err;
@@ -63,7 +78,7 @@ int npu_infile_open(struct npu_infile *file, const char *path)
 	*file = (struct npu_infile){};
 	if (fd < 0)
 		return npu_file_fail_errno(path);
-	err = load(file, fd);
+	err = load(file, fd, check);
 	close(fd);
 	if (!err)
 		return 0;

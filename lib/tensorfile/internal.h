@@ -5,15 +5,67 @@
 #include <sys/stat.h>
 
 #include "tensorfile.h"
-#include "util.h"
 
 #define NPU_NPY_MAGIC "\x93NUMPY"
 #define NPU_NPY_MAGIC_SIZE 6
 
-/* These set the error and return -1. The message may quote the previous one. */
-int npu_file_fail(const char *format, ...) __printf(1, 2);
+/* Like npu_file_fail(): put @path before the last message, or before the text of errno. */
 int npu_file_fail_in(const char *path);
 int npu_file_fail_errno(const char *path);
+
+/*
+ * Say that the tensor @name is not among a file's @count, or with NULL, that a name is needed.
+ * Then pass each name that the file has to npu_file_list_name(), which appends the first few.
+ */
+void npu_file_fail_missing(const char *name, size_t count);
+void npu_file_list_name(const char *name, size_t length, size_t index, size_t count);
+
+enum npu_file_format {
+	NPU_FILE_UNKNOWN,
+	NPU_FILE_NPY,
+	NPU_FILE_ZIP,
+	NPU_FILE_SAFETENSORS,
+	NPU_FILE_JSON,
+	/* The format is known, but cannot be read or written here. */
+	NPU_FILE_OTHER,
+};
+
+/**
+ * struct npu_file_kind - What a file holds
+ * @format: Its format.
+ * @what: Words that complete "this is", unless the format is unknown.
+ * @advice: For NPU_FILE_OTHER, how to get a file that can be read.
+ */
+struct npu_file_kind {
+	enum npu_file_format format;
+	const char *what;
+	const char *advice;
+};
+
+/* These set no error. Anything at @path but a readable regular file is of unknown format. */
+struct npu_file_kind npu_file_sniff(const void *data, size_t size);
+struct npu_file_kind npu_file_sniff_path(const char *path);
+
+/* Like npu_file_sniff(), but fails for a format that cannot be read. */
+int npu_file_identify(const void *data, size_t size, struct npu_file_kind *kind);
+
+/* The npu_start_check for tensor files. */
+int npu_file_check_start(const void *data, size_t size);
+
+/* The size of the UTF-8 byte order mark at the start of @data, or 0. */
+size_t npu_file_bom_size(const void *data, size_t size);
+
+/* What follows the last slash of @path. */
+const char *npu_file_last_part(const char *path);
+
+/* Fails if the name @path promises other contents than @format. */
+int npu_file_check_path(const char *path, enum npu_file_format format);
+
+/* Make sure that @file, whose allocation has @room bytes, can take at least one more. */
+int npu_infile_grow(struct npu_infile *file, size_t *room);
+
+/* Parse a safetensors file. On success the handle owns @contents, which is left empty. */
+struct npu_safetensors *npu_safetensors_adopt(struct npu_infile *contents);
 
 /* The size of the elements; fails if it, or any stride, would pass 2^63. */
 int npu_array_bytes(const struct npu_array *array, uint64_t *bytes);
@@ -27,7 +79,7 @@ int npu_array_bytes(const struct npu_array *array, uint64_t *bytes);
  * @stream: Takes the new contents.
  * @stat: Of the old file, if it @exists.
  * @dir_stat: Of @dir, unless @direct.
- * @fd: The descriptor of ours that @name means, or -1.
+ * @fd: The open descriptor that @name stands for, as /dev/stdout does for 1, or else -1.
  * @exists: There is an old file.
  * @direct: It cannot be replaced, only written to: a pipe, a device or a descriptor.
  * @swapped: The commit can be undone.

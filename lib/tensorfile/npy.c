@@ -8,17 +8,30 @@
 
 #define NPY_ALIGN 64
 
+/* NumPy writes the code, but also reads the name and the aliases, which are those of LP64. */
 static const struct npy_type {
 	const char *code;
 	const char *name;
 	uint32_t dtype;
+	const char *aliases[6];
 } types[] = {
-	{ "f2", "float16", NPU_F16 }, { "f4", "float32", NPU_F32 }, { "f8", "float64", NPU_F64 },
-	{ "i1", "int8", NPU_I8 },     { "i2", "int16", NPU_I16 },   { "i4", "int32", NPU_I32 },
-	{ "i8", "int64", NPU_I64 },   { "u1", "uint8", NPU_U8 },    { "u2", "uint16", NPU_U16 },
-	{ "u4", "uint32", NPU_U32 },  { "u8", "uint64", NPU_U64 },  { "b1", "bool", 0 },
-	{ "c8", "complex64", 0 },     { "c16", "complex128", 0 },   { "f16", "float128", 0 },
-	{ "O", "object", 0 },         { "V2", "void16", 0 },
+	{ "f2", "float16", NPU_F16, { "e", "half" } },
+	{ "f4", "float32", NPU_F32, { "f", "single" } },
+	{ "f8", "float64", NPU_F64, { "d", "double", "float" } },
+	{ "i1", "int8", NPU_I8, { "b", "byte" } },
+	{ "i2", "int16", NPU_I16, { "h", "short" } },
+	{ "i4", "int32", NPU_I32, { "i", "intc" } },
+	{ "i8", "int64", NPU_I64, { "l", "q", "int", "intp", "long", "longlong" } },
+	{ "u1", "uint8", NPU_U8, { "B", "ubyte" } },
+	{ "u2", "uint16", NPU_U16, { "H", "ushort" } },
+	{ "u4", "uint32", NPU_U32, { "I", "uintc" } },
+	{ "u8", "uint64", NPU_U64, { "L", "Q", "uint", "uintp", "ulong", "ulonglong" } },
+	{ "b1", "bool", 0, { "?" } },
+	{ "c8", "complex64", 0, { "F" } },
+	{ "c16", "complex128", 0, { "D" } },
+	{ "f16", "float128", 0, { "g" } },
+	{ "O", "object", 0, {} },
+	{ "V2", "void16", 0, {} },
 };
 
 struct cursor {
@@ -75,6 +88,14 @@ static bool take_number(struct cursor *c, uint64_t *value)
 	return true;
 }
 
+static bool is_called(const struct npy_type *type, const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(type->aliases) && type->aliases[i]; i++)
+		if (!strcmp(text, type->aliases[i]))
+			return true;
+	return !strcmp(text, type->code) || !strcmp(text, type->name);
+}
+
 static int parse_descr(struct cursor *c, struct npu_array *array)
 {
 	const char *code = array->type;
@@ -87,7 +108,7 @@ static int parse_descr(struct cursor *c, struct npu_array *array)
 	if (*code && strchr("<>|=", *code))
 		code++;
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		if (!strcmp(code, types[i].code)) {
+		if (is_called(&types[i], code)) {
 			array->dtype = types[i].dtype;
 			snprintf(array->type, sizeof(array->type), "%s", types[i].name);
 			break;

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Replace a file in one step. The new contents go to a temporary file in the same folder, which is
+ * then swapped with the old one, so that the change can be undone until the release.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,14 +22,7 @@ static bool same_inode(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static const char *last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-/* Takes @path, which is NULL if it could not be allocated. */
+/* @file owns @path from now on. It is NULL if the caller's allocation failed. */
 static int set_path(struct npu_outfile *file, char *path)
 {
 	size_t length;
@@ -36,7 +33,7 @@ static int set_path(struct npu_outfile *file, char *path)
 	file->dir = NULL;
 	if (!path)
 		return -1;
-	length = last_part(path) - path;
+	length = npu_file_last_part(path) - path;
 	file->dir = length ? strndup(path, length) : strdup("./");
 	return file->dir ? 0 : -1;
 }
@@ -56,7 +53,7 @@ static int follow_links(struct npu_outfile *file)
 			file->direct = true;
 			if (!stat(file->dir, &dir) && !stat("/proc/self/fd", &ours) &&
 			    same_inode(&dir, &ours))
-				file->fd = (int)strtol(last_part(file->path), NULL, 10);
+				file->fd = (int)strtol(npu_file_last_part(file->path), NULL, 10);
 			return 0;
 		}
 		target[length] = '\0';
@@ -78,7 +75,7 @@ int npu_outfile_resolve(struct npu_outfile *file, const char *name)
 		return npu_file_fail_errno(name);
 	}
 
-	/* By @name, so that the kernel's rules on following links apply. */
+	/* Look at @name and not at the resolved path, so that the kernel's link rules apply. */
 	file->exists = !(file->fd >= 0 ? fstat(file->fd, &file->stat) : stat(name, &file->stat));
 	if (!file->exists && (errno != ENOENT || !*name))
 		return npu_file_fail_errno(name);
@@ -107,10 +104,10 @@ bool npu_outfile_same(const struct npu_outfile *a, const struct npu_outfile *b)
 		return a->exists && b->exists && same_inode(&a->stat, &b->stat) &&
 		       !S_ISCHR(a->stat.st_mode);
 	return same_inode(&a->dir_stat, &b->dir_stat) &&
-	       !strcmp(last_part(a->path), last_part(b->path));
+	       !strcmp(npu_file_last_part(a->path), npu_file_last_part(b->path));
 }
 
-/* Give the new contents a name: that of a new file, or of @fd if it is open. Returns the fd. */
+/* Link @fd to a temporary name, or if it is -1, create a file of that name. Returns the fd. */
 static int name_temp(struct npu_outfile *file, int fd, mode_t mode)
 {
 	unsigned long long salt;

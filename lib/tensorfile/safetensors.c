@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The safetensors format: a length, a JSON object of tensors, and their bytes with no gaps. */
+/*
+ * The safetensors format: a length, a JSON object of tensors, and their bytes with no gaps. The
+ * reader takes whatever the format's own library takes, which is more than its description allows:
+ * white space before the object, repeated keys (the last wins), and entries written as lists.
+ */
 #include <endian.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -11,7 +15,6 @@
 #define METADATA "__metadata__"
 /* The format's own limit. */
 #define MAX_HEADER 100000000
-#define MAX_LISTED 20
 #define MAX_ALIGN 8
 
 static const char *const type_names[] = {
@@ -30,29 +33,58 @@ struct entry {
 struct npu_safetensors {
 	struct npu_infile file;
 	json_t *header;
+	/* The header could only be parsed with changes, so it must not be written back. */
+	bool approximate;
 	const uint8_t *data;
 	uint64_t size;
 	size_t count;
 	struct entry entries[];
 };
 
+/* Returns -1 for anything but a whole number. An approximate header holds numbers as reals. */
+static int64_t size_at(const json_t *list, size_t index)
+{
+	const json_t *value = json_array_get(list, index);
+	double real = json_is_real(value) ? json_real_value(value) : -1;
+
+	if (json_is_integer(value))
+		return json_integer_value(value);
+	if (real >= 0x1p63)
+		return INT64_MAX;
+	return real >= 0 && real == (double)(int64_t)real ? (int64_t)real : -1;
+}
+
 static bool is_sizes(const json_t *list)
 {
-	const json_t *value;
-	size_t i;
-
-	json_array_foreach(list, i, value)
-		if (!json_is_integer(value) || json_integer_value(value) < 0)
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (size_at(list, i) < 0)
 			return false;
 	return json_is_array(list);
+}
+
+/* Turn [dtype, shape, data_offsets] into an object, and the dtype {"F16": null} into "F16". */
+static json_t *normalize_entry(json_t *header, const char *name, json_t *json)
+{
+	json_t *dtype, *shape, *offsets;
+
+	if (!json_unpack(json, "[ooo!]", &dtype, &shape, &offsets)) {
+		json_object_set_new(header, name, json_pack("{sOsOsO}", "dtype", dtype, "shape",
+							    shape, "data_offsets", offsets));
+		json = json_object_get(header, name);
+	}
+	dtype = json_object_get(json, "dtype");
+	if (json_object_size(dtype) == 1)
+		json_object_set_new(json, "dtype",
+				    json_string(json_object_iter_key(json_object_iter(dtype))));
+	return json;
 }
 
 static int locate(const struct npu_safetensors *file, const char *name, json_t *json,
 		  struct entry *entry)
 {
 	const json_t *offsets = json_object_get(json, "data_offsets");
-	uint64_t begin = json_integer_value(json_array_get(offsets, 0));
-	uint64_t end = json_integer_value(json_array_get(offsets, 1));
+	uint64_t begin = size_at(offsets, 0);
+	uint64_t end = size_at(offsets, 1);
 
 	if (!json_is_string(json_object_get(json, "dtype")))
 		return npu_file_fail("damaged header: '%s' has no dtype", name);
@@ -73,7 +105,9 @@ static int by_position(const void *left, const void *right)
 
 	if (a->data != b->data)
 		return a->data < b->data ? -1 : 1;
-	return a->bytes != b->bytes ? (a->bytes < b->bytes ? -1 : 1) : strcmp(a->name, b->name);
+	if (a->bytes != b->bytes)
+		return a->bytes < b->bytes ? -1 : 1;
+	return strcmp(a->name, b->name);
 }
 
 static int index_entries(struct npu_safetensors *file)
@@ -82,10 +116,13 @@ static int index_entries(struct npu_safetensors *file)
 	const char *name;
 	json_t *json;
 
-	json_object_foreach(file->header, name, json)
-		if (strcmp(name, METADATA) != 0 &&
-		    locate(file, name, json, &file->entries[file->count++]))
+	json_object_foreach(file->header, name, json) {
+		if (!strcmp(name, METADATA))
+			continue;
+		json = normalize_entry(file->header, name, json);
+		if (locate(file, name, json, &file->entries[file->count++]))
 			return -1;
+	}
 
 	qsort(file->entries, file->count, sizeof(*file->entries), by_position);
 	for (size_t i = 0; i < file->count; i++) {
@@ -100,16 +137,39 @@ static int index_entries(struct npu_safetensors *file)
 	return 0;
 }
 
-static json_t *parse_header(const char *data, size_t size, uint64_t *length)
+/*
+ * Jansson cannot hold a NUL in a key, or an integer from 2^63 on. Read U+2400, the symbol for NUL,
+ * in place of the first, and a real in place of the second.
+ */
+static json_t *parse_approximately(const char *text, size_t size, json_error_t *error)
 {
-	enum npu_file_format format;
+	char *copy = malloc(size);
+	json_t *header;
+
+	if (!copy)
+		return NULL;
+	memcpy(copy, text, size);
+	for (size_t i = 0; i + 6 <= size; i += copy[i] == '\\' ? 2 : 1) {
+		if (!memcmp(copy + i, "\\u0000", 6)) {
+			copy[i + 2] = '2';
+			copy[i + 3] = '4';
+		}
+	}
+	header = json_loadb(copy, size, JSON_DECODE_INT_AS_REAL, error);
+	free(copy);
+	return header;
+}
+
+static json_t *parse_header(const char *data, size_t size, uint64_t *length, bool *approximate)
+{
+	struct npu_file_kind kind;
 	json_error_t error;
 	json_t *header;
 
-	if (npu_file_identify(data, size, &format))
+	if (npu_file_identify(data, size, &kind))
 		return NULL;
-	if (format != NPU_FILE_SAFETENSORS) {
-		npu_file_fail("this is an .npy file, which has no named tensors");
+	if (kind.format != NPU_FILE_SAFETENSORS) {
+		npu_file_fail("this is %s, not a safetensors file", kind.what);
 		return NULL;
 	}
 	memcpy(length, data, sizeof(*length));
@@ -122,17 +182,24 @@ static json_t *parse_header(const char *data, size_t size, uint64_t *length)
 		npu_file_fail("truncated: the file ends within its header");
 		return NULL;
 	}
-	header = json_loadb(data + sizeof(*length), *length, JSON_REJECT_DUPLICATES, &error);
-	if (!header)
-		npu_file_fail("damaged header: %s", error.text);
-	return header;
+	header = json_loadb(data + sizeof(*length), *length, JSON_ALLOW_NUL, &error);
+	*approximate = !header && (json_error_code(&error) == json_error_null_byte_in_key ||
+				   json_error_code(&error) == json_error_numeric_overflow);
+	if (*approximate)
+		header = parse_approximately(data + sizeof(*length), *length, &error);
+	if (json_is_object(header))
+		return header;
+	npu_file_fail("damaged header: %s", header ? "it is no JSON object" : error.text);
+	json_decref(header);
+	return NULL;
 }
 
 struct npu_safetensors *npu_safetensors_parse(const void *data, size_t size)
 {
 	struct npu_safetensors *file;
 	uint64_t length;
-	json_t *header = parse_header(data, size, &length);
+	bool approximate;
+	json_t *header = parse_header(data, size, &length, &approximate);
 
 	if (!header)
 		return NULL;
@@ -143,6 +210,7 @@ struct npu_safetensors *npu_safetensors_parse(const void *data, size_t size)
 		return NULL;
 	}
 	file->header = header;
+	file->approximate = approximate;
 	file->data = (const uint8_t *)data + sizeof(length) + length;
 	file->size = size - sizeof(length) - length;
 	if (!index_entries(file))
@@ -151,20 +219,28 @@ struct npu_safetensors *npu_safetensors_parse(const void *data, size_t size)
 	return NULL;
 }
 
+struct npu_safetensors *npu_safetensors_adopt(struct npu_infile *contents)
+{
+	struct npu_safetensors *file = npu_safetensors_parse(contents->data, contents->size);
+
+	if (file) {
+		file->file = *contents;
+		*contents = (struct npu_infile){};
+	}
+	return file;
+}
+
 struct npu_safetensors *npu_safetensors_open(const char *path)
 {
 	struct npu_safetensors *file;
 	struct npu_infile contents;
 
-	if (npu_infile_open(&contents, path))
+	if (npu_infile_open(&contents, path, npu_file_check_start))
 		return NULL;
-	file = npu_safetensors_parse(contents.data, contents.size);
-	if (!file) {
-		npu_infile_close(&contents);
+	file = npu_safetensors_adopt(&contents);
+	npu_infile_close(&contents);
+	if (!file)
 		npu_file_fail_in(path);
-		return NULL;
-	}
-	file->file = contents;
 	return file;
 }
 
@@ -184,16 +260,10 @@ const char *npu_safetensors_name(const struct npu_safetensors *file, size_t inde
 
 static int fail_listing(const struct npu_safetensors *file, const char *name)
 {
-	if (name)
-		npu_file_fail("no tensor '%s'; the file has", name);
-	else
-		npu_file_fail("name a tensor, as FILE:NAME; the file has");
-	if (!file->count)
-		return npu_file_fail("%s none", npu_file_error());
-	for (size_t i = 0; i < file->count && i < MAX_LISTED; i++)
-		npu_file_fail("%s%s '%s'", npu_file_error(), i ? "," : "", file->entries[i].name);
-	if (file->count > MAX_LISTED)
-		npu_file_fail("%s and %zu more", npu_file_error(), file->count - MAX_LISTED);
+	npu_file_fail_missing(name, file->count);
+	for (size_t i = 0; i < file->count; i++)
+		npu_file_list_name(file->entries[i].name, strlen(file->entries[i].name), i,
+				   file->count);
 	return -1;
 }
 
@@ -213,7 +283,7 @@ int npu_safetensors_find(const struct npu_safetensors *file, const char *name,
 	if (json_array_size(shape) > NPU_MAX_RANK)
 		return npu_file_fail("'%s' has more than %d dims", name, NPU_MAX_RANK);
 	for (; array->rank < json_array_size(shape); array->rank++)
-		array->dims[array->rank] = json_integer_value(json_array_get(shape, array->rank));
+		array->dims[array->rank] = size_at(shape, array->rank);
 
 	snprintf(array->type, sizeof(array->type), "%s", type);
 	for (uint32_t dtype = 1; dtype < ARRAY_SIZE(type_names); dtype++)
@@ -250,6 +320,7 @@ static int entry_from_output(struct entry *entry, const struct npu_file_output *
 	return 0;
 }
 
+/* The largest power of two, up to MAX_ALIGN, that divides the size of the tensor. */
 static uint64_t alignment(const struct entry *entry)
 {
 	uint64_t bits = entry->bytes | MAX_ALIGN;
@@ -321,6 +392,10 @@ int npu_safetensors_write(FILE *stream, const struct npu_safetensors *old,
 
 	if (!header || !entries) {
 		err = npu_file_fail("out of memory");
+		goto out;
+	}
+	if (old && old->approximate) {
+		err = npu_file_fail("no tensor can be added: the header has a NUL in a key, or a number above 2^63");
 		goto out;
 	}
 	for (size_t i = 0; i < old_count; i++) {

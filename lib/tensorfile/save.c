@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Several outputs as one transaction. */
+/*
+ * Save several outputs as one transaction: check them all, write each in full beside its target,
+ * and only then put them in place.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -40,6 +43,26 @@ static int target_add(struct target *target, const struct npu_file_output *outpu
 	return 0;
 }
 
+/* Neither the name nor the present contents may say that the file is of another format. */
+static int check_format(const struct npu_outfile *file, const struct npu_file_output *output)
+{
+	enum npu_file_format format = output->name ? NPU_FILE_SAFETENSORS : NPU_FILE_NPY;
+	struct npu_file_kind old;
+
+	if (file->direct)
+		return 0;
+	if (npu_file_check_path(file->name, format) || npu_file_check_path(file->path, format))
+		return -1;
+	old = npu_file_sniff_path(file->path);
+	if (old.format == NPU_FILE_UNKNOWN || old.format == format)
+		return 0;
+	if (output->name)
+		return npu_file_fail("%s: this is %s, so no tensor can be added", file->name,
+				     old.what);
+	return npu_file_fail("%s: this is %s, and will not be replaced by an .npy", file->name,
+			     old.what);
+}
+
 static int target_write(struct target *target)
 {
 	struct npu_outfile *file = &target->file;
@@ -73,7 +96,8 @@ static int save_plan(struct save *save, const struct npu_file_output *outputs, s
 		struct target *fresh = &save->targets[save->count++], *target = save->targets;
 
 		*fresh = (struct target){ .lock = -1 };
-		if (npu_outfile_resolve(&fresh->file, outputs[i].path))
+		if (npu_outfile_resolve(&fresh->file, outputs[i].path) ||
+		    check_format(&fresh->file, &outputs[i]))
 			return -1;
 		while (target != fresh && !npu_outfile_same(&target->file, &fresh->file))
 			target++;

@@ -18,6 +18,7 @@ PROMPTS = [
     "Naïve café: 3,141.59 € — 東京は日本の 🙂 isn't it",
     "It was late in the year, and the river had begun to freeze at its edges. " * 12 + "The",
 ]
+VARIANT = ["<|user|>say two words, or two[PAD] é<|endoftext|>x", " a\n<|user|><|user|>\tb"]
 PIECES = ["'s", "'S", "'ll", "'re", "'", " ", "  ", "\n", "\r\n", "\t", "\x0b", "\x1c", "\x85",
           "\xa0", "\u180e", "\u2003", "\u200b", "\u2028", "\u3000", "\ufeff", "the", "The", "1",
           "2024", "²", "Ⅷ", "٣", "é", "e\u0301", "ß", "漢字", "한", "🙂", "👩‍👩‍👧", "!", "...", "_",
@@ -39,17 +40,19 @@ class Distilgpt2(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.texts = texts()
+        request = {"prompts": PROMPTS, "texts": cls.texts, "variant": VARIANT,
+                   "scratch": cls.enterClassContext(tempfile.TemporaryDirectory())}
         run = subprocess.run([os.environ.get("NPU_REFERENCE_PYTHON") or "python3",
                               os.path.join(os.path.dirname(__file__), "reference.py")],
-                             input=json.dumps({"prompts": PROMPTS, "texts": cls.texts}),
-                             capture_output=True, text=True)
+                             input=json.dumps(request), capture_output=True, text=True)
         if run.returncode == 3:
             raise unittest.SkipTest(run.stdout.strip())
         assert not run.returncode, run.stderr
-        cls.reference = json.loads(run.stdout)
+        cls.reference, cls.variant = json.loads(run.stdout)
 
-    def gpt2(self, prompt, *options, guest=()):
-        run = subprocess.run([*guest, "npu-gpt2", *options, "--", self.reference["folder"], prompt],
+    def gpt2(self, prompt, *options, guest=(), folder=None):
+        folder = folder or self.reference["folder"]
+        run = subprocess.run([*guest, "npu-gpt2", *options, "--", folder, prompt],
                              capture_output=True, env={**os.environ, "NPU_DEVICE": "embedded"})
         self.assertEqual(run.returncode, 0, run.stderr)
         return run.stdout
@@ -69,6 +72,16 @@ class Distilgpt2(unittest.TestCase):
             print(f"# largest error: {error:.3%} of the range")
             self.assertLessEqual(error, 0.005)
             self.assertEqual(got.argmax(), wanted.argmax())
+
+    def test_the_text_is_that_of_transformers(self):
+        for prompt, wanted in [(PROMPTS[0], self.reference), (VARIANT[0], self.variant)]:
+            self.assertEqual(self.gpt2(prompt, "--tokens", "12", folder=wanted["folder"]).decode(),
+                             prompt + wanted["continuation"] + "\n")
+
+    def test_a_folder_that_transformers_saves_tokenizes_alike(self):
+        for text, wanted in zip(VARIANT, self.variant["ids"], strict=True):
+            got = self.gpt2(text, "--token-ids", folder=self.variant["folder"])
+            self.assertEqual([int(i) for i in got.split()], wanted)
 
     def test_a_guest_prints_the_same_text(self):
         text = self.gpt2(PROMPTS[0], "--tokens", "24")

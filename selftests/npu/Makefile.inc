@@ -4,6 +4,7 @@ npu_tool_tests = selftests/npu/inputs.py selftests/npu/matrices.py selftests/npu
 EXTRA_DIST += $(npu_tool_tests) selftests/npu/backend.sh selftests/npu/rig.py
 
 if HAVE_JANSSON
+if HAVE_ZIP
 suite_host += $(npu_tool_tests)
 suite_backend += selftests/npu/backend.sh
 
@@ -15,8 +16,9 @@ if FUZZING
 check_PROGRAMS += selftests/npu/fuzz
 fuzz_targets += selftests/npu/fuzz
 selftests_npu_fuzz_SOURCES = selftests/npu/fuzz.c tools/npu/decode.c
-selftests_npu_fuzz_CPPFLAGS = $(bin_npu_CPPFLAGS) -I$(srcdir)/tools/npu
+selftests_npu_fuzz_CPPFLAGS = $(bin_npu_CPPFLAGS) -I$(srcdir)/tools/npu $(ZIP_CFLAGS)
 selftests_npu_fuzz_LDFLAGS = $(test_ldflags) -fsanitize=fuzzer
-selftests_npu_fuzz_LDADD = $(tensorfile_libs)
+selftests_npu_fuzz_LDADD = lib/tensorfile/libload.la $(tensorfile_libs)
+endif
 endif
 endif

@@ -6,6 +6,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zip.h>
 
 #include "decode.h"
 #include "npu_accel.h"
@@ -62,8 +63,12 @@ static void try_safetensors(const void *data, size_t size)
 	if (!file)
 		return;
 	stream = text_open(&text);
-	if (npu_safetensors_write(stream, file, &added, 1) || fclose(stream))
-		abort();
+	if (npu_safetensors_write(stream, file, &added, 1)) {
+		assert(strstr(npu_file_error(), "no tensor can be added"));
+		fclose(stream);
+		goto out;
+	}
+	fclose(stream);
 	copy = npu_safetensors_parse(text.data, text.size);
 	if (!copy || !npu_safetensors_find(file, NULL, &array))
 		abort();
@@ -75,8 +80,42 @@ static void try_safetensors(const void *data, size_t size)
 		assert_same(&array, &again);
 	}
 	npu_safetensors_release(copy);
+out:
 	npu_safetensors_release(file);
 	free(text.data);
+}
+
+static void try_npz(const void *data, size_t size)
+{
+	struct npu_infile member;
+
+	if (!npu_npz_extract(data, size, NULL, &member))
+		abort();
+	if (npu_npz_extract(data, size, "a", &member))
+		return;
+	try_npy(member.data, member.size);
+	npu_infile_close(&member);
+}
+
+/* /dev/null is no folder, so no index can make this open a file. */
+static void try_checkpoint(const void *data, size_t size)
+{
+	struct npu_infile contents = { .data = malloc(size ?: 1), .size = size };
+	struct npu_checkpoint *checkpoint;
+	struct npu_array array;
+	const char *name;
+
+	assert(contents.data);
+	memcpy(contents.data, data, size);
+	checkpoint = npu_checkpoint_adopt(&contents, "/dev/null/index.json");
+	if (!checkpoint)
+		return;
+	if (!npu_checkpoint_find(checkpoint, NULL, &array))
+		abort();
+	for (size_t i = 0; (name = npu_checkpoint_name(checkpoint, i)); i++)
+		npu_checkpoint_find(checkpoint, name, &array);
+	npu_checkpoint_check_index(checkpoint);
+	npu_checkpoint_release(checkpoint);
 }
 
 static void try_dump(const void *data, size_t size)
@@ -101,6 +140,8 @@ static void try_all(const void *data, size_t size)
 	memcpy(copy, data, size);
 	try_npy(copy, size);
 	try_safetensors(copy, size);
+	try_npz(copy, size);
+	try_checkpoint(copy, size);
 	try_dump(copy, size);
 	free(copy);
 }
@@ -141,6 +182,53 @@ static void try_edited(const char *magic, size_t magic_size, size_t length_size,
 	free(text.data);
 }
 
+static void try_edited_index(const uint8_t *edits, size_t size)
+{
+	struct text text;
+	FILE *stream = text_open(&text);
+
+	put_edited(stream, "{\"metadata\":{},\"weight_map\":{\"a\":\"1.sft\",\"b\":\"d/2.sft\"}}",
+		   edits, size);
+	fclose(stream);
+	try_all(text.data, text.size);
+	free(text.data);
+}
+
+/* Fill @out with an .npz archive of one array, and return its size. */
+static size_t make_archive(uint8_t *out, size_t room, int32_t method)
+{
+	struct npu_array array = { .dtype = NPU_U8, .rank = 1, .dims = { 4 }, .data = "abcd" };
+	zip_source_t *source = zip_source_buffer_create(NULL, 0, 0, NULL);
+	zip_t *archive = zip_open_from_source(source, ZIP_TRUNCATE, NULL);
+	struct text npy;
+	FILE *stream = text_open(&npy);
+	int64_t size;
+
+	zip_source_keep(source);
+	if (npu_npy_write(stream, &array) || fclose(stream) ||
+	    zip_file_add(archive, "a.npy", zip_source_buffer(archive, npy.data, npy.size, 1), 0) ||
+	    zip_set_file_compression(archive, 0, method, 0) ||
+	    zip_file_set_mtime(archive, 0, 1000000000, 0) || zip_close(archive) ||
+	    zip_source_open(source))
+		abort();
+	size = zip_source_read(source, out, room);
+	assert(size > 0 && (size_t)size < room);
+	zip_source_free(source);
+	return size;
+}
+
+/* Each edit is a position and the byte to put there. */
+static void try_edited_archive(bool deflate, const uint8_t *edits, size_t size)
+{
+	uint8_t archive[512];
+	size_t length = make_archive(archive, sizeof(archive),
+				     deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE);
+
+	for (size_t i = 0; i + 1 < size; i += 2)
+		archive[edits[i] % length] = edits[i + 1];
+	try_all(archive, length);
+}
+
 /* One command, whose body is @data over and over, and then @data as further commands. */
 static void try_commands(uint8_t opcode, const uint8_t *data, size_t size)
 {
@@ -168,7 +256,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size--)
 		return 0;
-	switch (*data++ % 4) {
+	switch (*data++ % 6) {
 	case 0:
 		try_all(data, size);
 		break;
@@ -182,8 +270,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			   "{\"a\":{\"dtype\":\"F16\",\"shape\":[2,3],\"data_offsets\":[0,12]},\"__metadata__\":{\"k\":\"v\"},\"b\":{\"dtype\":\"I32\",\"shape\":[3],\"data_offsets\":[12,24]}}",
 			   data, size);
 		break;
+	case 3:
+		try_edited_index(data, size);
+		break;
+	case 4:
+		try_edited_archive(data[-1] / 6 % 2, data, size);
+		break;
 	default:
-		try_commands(data[-1] / 4, data, size);
+		try_commands(data[-1] / 6, data, size);
 	}
 	return 0;
 }

@@ -2,9 +2,12 @@
 """What npu reads, and what it says about the rest."""
 
 import gzip
+import json
 import os
 import pickle
 import struct
+import unittest.mock
+import zipfile
 
 import numpy as np
 
@@ -43,6 +46,13 @@ class Npy(Case):
         x = self.random(2, 3)
         write("x.npy", npy('{"shape":(2L,3L),"fortran_order":False,"descr":"=f2"} ', x.tobytes()))
         self.same(self.result("nz x.npy"), nz(x))
+
+    def test_a_type_may_be_spelled_as_numpy_dtype_takes_it(self):
+        for descr in ["<f", "float32", ">e", "half", "d", "float", "<h", "uint16", "intc", ">I"]:
+            x = np.arange(6).reshape(2, 3).astype(descr)
+            write("x.npy", npy(str(dict(descr=descr, fortran_order=False, shape=(2, 3))),
+                               x.tobytes()))
+            self.assertEqual(self.result("pad x.npy")[:, :3].tolist(), x.tolist())
 
     def test_f64_is_narrowed_to_f32(self):
         x = self.given("x.npy", 3, 7, dtype=np.float64)
@@ -86,14 +96,22 @@ class Npy(Case):
 
 class Paths(Case):
     def test_what_is_no_tensor_file_is_recognised(self):
-        np.savez("z.npz", x=np.ones(3))
-        for data, word in [(read("z.npz"), ".npz"), (pickle.dumps(np.ones(3)), "pickle"),
+        for data, word in [(b"GGUF\3\0\0\0\1", "GGUF"), (pickle.dumps(np.ones(3)), "pickle"),
                            (gzip.compress(b"x"), "gzip"), (b"", "empty"),
                            (b"1,2,3\n4,5,6\n", "neither"),
                            (b"version https://git-lfs.github.com/spec/v1", "LFS")]:
             write("x.npy", data)
             self.refused(1, NZ, "x.npy", word)
-        self.refused(1, "nz z.npz:x -o out.npy", "z.npz", "zip")
+
+    def test_a_pipe_with_the_wrong_start_is_refused_before_it_ends(self):
+        for line, start, word in [("nz - -o out.npy", b"y\n" * 5, "neither"),
+                                  ("nz /dev/stdin:w -o out.npy", b"{\n" * 5, "shard index"),
+                                  ("dump -", b"y\n" * 5, "not an npu dump")]:
+            reader, writer = os.pipe()
+            os.write(writer, start)
+            self.refused(1, line, word, stdin=reader)
+            os.close(reader)
+            os.close(writer)
 
     def test_what_cannot_be_read_is_named(self):
         self.refused(1, NZ, "x.npy: No such file")
@@ -134,6 +152,17 @@ class Safetensors(Case):
         self.given("x.npy", 2, 2)
         self.refused(1, "nz x.npy:w -o out.npy", "x.npy", "no named tensors")
 
+    def test_every_header_that_the_formats_library_reads_is_read(self):
+        x = self.random(1, 2)
+        entry = '{"dtype":"F16","shape":[1,2],"data_offsets":[0,4]}'
+        for header in [' \r\n\t{"w":@}\n', '{"w":{},"w":@}', '{"__metadata__":null,"w":@}',
+                       r'{"__metadata__":{"k":"\u0000","k":"\u0000"},"w":@}',
+                       r'{"__metadata__":{"\u0000":"\\u0000"},"w":@}',
+                       '{"w":[{"F16":null},[1,2],[0,4]]}',
+                       '{"w":@,"none":["U8",[0,18446744073709551615],[4,4]]}']:
+            write("m.safetensors", container(header.replace("@", entry).encode(), x.tobytes()))
+            self.same(self.result("nz m.safetensors:w"), nz(x))
+
     def test_damage_is_refused(self):
         good = {"dtype": "F16", "shape": [1, 2], "data_offsets": [0, 4]}
         data = bytes(4)
@@ -147,10 +176,77 @@ class Safetensors(Case):
                           (container({"w": {**good, "data_offsets": [4, 0]}}, data), "offsets"),
                           (container({"w": {**good, "dtype": 1}}, data), "dtype"),
                           (container({"w": {**good, "dtype": "F8_E4M3"}}, data), "torch.float32"),
-                          (container(b'{"w":1,"w":2}'), "duplicate"),
+                          (container(b' [1]'), "no JSON object"),
                           (container(b'{"w":'), "damaged")]:
             write("m.safetensors", raw)
             self.refused(1, "nz m.safetensors:w -o out.npy", "m.safetensors", word)
+
+
+class Npz(Case):
+    def test_an_array_is_found_by_name_however_it_is_stored(self):
+        x = self.random(300, 131)
+        arrays = {"w": x, "dense/é:0": x.astype(">f4", order="F"), "w.npy.npy": x[:1]}
+        for save in [np.savez, np.savez_compressed]:
+            # With a limit of 0, every size and offset goes into a zip64 record.
+            for limit in [zipfile.ZIP64_LIMIT, 0]:
+                with unittest.mock.patch("zipfile.ZIP64_LIMIT", limit):
+                    save("z.npz", **arrays)
+                for name in ["w", "w.npy", "dense/é:0"]:
+                    self.same(self.result(f"nz z.npz:{name}"), nz(x))
+            self.same(self.result("nz /dev/stdin:w", input=read("z.npz")), nz(x))
+
+    def test_a_missing_name_lists_those_there_are(self):
+        np.savez("z.npz", np.ones(1), labels=np.arange(3))
+        for name in ["", ":", ":x"]:
+            self.refused(1, f"nz z.npz{name} -o out.npy", "z.npz", "'labels', 'arr_0'")
+        self.refused(1, "nz z.npz:labels -o out.npy", "int64")
+        self.refused(1, "nz none.npz:x -o out.npy", "none.npz: No such file")
+        np.savez("z.npz")
+        self.refused(1, "nz z.npz:x -o out.npy", "has none")
+
+    def test_damage_and_other_archives_are_refused(self):
+        x = self.random(4, 4)
+        np.savez("z.npz", x=x)
+        whole = read("z.npz")
+        for data, word in [(whole[:-30], "truncated"),
+                           (whole.replace(x.tobytes(), bytes(32)), "CRC")]:
+            write("z.npz", data)
+            self.refused(1, "nz z.npz:x -o out.npy", "z.npz", word)
+        for member, word in [("model/data.pkl", "PyTorch"), ("x", "not an .npy")]:
+            with zipfile.ZipFile("z.npz", "w") as archive:
+                archive.writestr(member, b"other")
+            self.refused(1, "nz z.npz:x -o out.npy", word)
+
+
+class Shards(Case):
+    def setUp(self):
+        super().setUp()
+        self.x = self.random(2, 3)
+        os.mkdir("m")
+        write("outside", safetensors({"w:0": ("F16", self.x)}))
+
+    def index(self, weight_map, encoding="utf-8"):
+        with open("m/i.json", "w", encoding=encoding, newline="\r\n") as file:
+            json.dump({"metadata": {"total_size": 12}, "weight_map": weight_map}, file, indent=1)
+
+    def test_only_the_shard_that_is_needed_is_read_even_through_a_link(self):
+        os.symlink("../outside", "m/1.safetensors")
+        for encoding in ["utf-8", "utf-8-sig"]:
+            self.index({"v": "missing", "w:0": "1.safetensors"}, encoding)
+            self.same(self.result("nz m/i.json:w:0"), nz(self.x))
+
+    def test_a_bad_index_is_explained(self):
+        write("m/other", safetensors({"v": ("F16", self.x)}))
+        for weight_map, *words in [({"w:0": "../outside"}, "outside the index's folder"),
+                                   ({"w:0": os.path.abspath("outside")}, "index's folder"),
+                                   ({"w:0": "./../outside"}, "index's folder"),
+                                   ({"w:0": "missing"}, "m/missing: No such file"),
+                                   ({"w:0": "other"}, "other: no tensor 'w:0'"),
+                                   ({"w:0": "i.json"}, "not a safetensors"),
+                                   ({"v": "other"}, "no tensor 'w:0'", "'v'"),
+                                   ({"w:0": 1}, "no file name"), (None, "weight_map")]:
+            self.index(weight_map)
+            self.refused(1, "nz m/i.json:w:0 -o out.npy", "m/i.json", *words)
 
 
 ktap.main()

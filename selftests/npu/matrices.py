@@ -93,8 +93,32 @@ class Matmul(Case):
             self.check(*shape, False, False, True)
             self.check(*shape, True, True, False)
 
+    def test_vectors_and_batches_are_taken_as_numpy_takes_them(self):
+        shapes = [((5,), (5,)), ((5,), (5, 3)), ((4, 5), (5,)), ((5,), (2, 5, 3)),
+                  ((2, 4, 5), (5,)), ((1, 4, 5), (5, 3)), ((4, 5), (2, 3, 5, 3)),
+                  ((2, 1, 4, 5), (3, 5, 2)),
+                  ((0, 4, 5), (1, 5, 3)), ((2, 4, 0), (0,)), ((3, 16), (2, 2, 16, 16)),
+                  ((2, 1, 2, 1, 2, 1, 3, 5), (1, 2, 1, 2, 1, 2, 5, 2))]
+        for (of_a, of_b), turn in itertools.product(shapes, [False, True]):
+            a, b = self.random(*of_a), self.random(*of_b)
+            for name, x, order in [("a.npy", a, "F"), ("b.npy", b, "C")]:
+                np.save(name, (x.swapaxes(-1, -2) if turn and x.ndim > 1 else x).copy(order))
+            got = self.result("matmul a.npy b.npy" + " --transpose-a --transpose-b" * turn)
+            a, b = a.astype(float), b.astype(float)
+            self.close(got, a @ b, 2**-10, (abs(a) @ abs(b)) * 16 * 2**-24)
+
+    def test_an_nz_weight_takes_vectors_and_batches(self):
+        b = self.given("b.npy", 16, 20)
+        np.save("z.npy", nz(b))
+        for shape in [(16,), (2, 3, 4, 16)]:
+            self.given("a.npy", *shape)
+            self.same(self.result("matmul a.npy z.npy --n 20"), self.result("matmul a.npy b.npy"))
+        self.given("a.npy", 3, 16)
+        self.assertEqual(self.result("matmul a.npy z.npy", "give --n").shape, (2, 1, 3, 16))
+
     def test_mismatches_are_refused(self):
-        shapes = dict(a=(8, 30), b=(32, 16), t=(4, 30), z=(1, 2, 16, 16), v=(30,))
+        shapes = dict(a=(8, 30), b=(32, 16), t=(4, 30), z=(1, 2, 16, 16), v=(30,), s=(),
+                      p=(2, 8, 30), q=(3, 30, 4))
         for name, shape in shapes.items():
             self.given(name, *shape)
         for status, line, *words in [(1, "a.npy b.npy", "a.npy", "b.npy", "30", "32"),
@@ -104,8 +128,9 @@ class Matmul(Case):
                                      (1, "t.npy z.npy --n 3 --transpose-a", "z.npy", "4x3"),
                                      (1, "a.npy z.npy --n 3 --transpose-b", "z.npy", "3x30"),
                                      (2, "a.npy t.npy --transpose-b --n 4", "--n", "t.npy"),
-                                     (1, "v.npy b.npy", "v.npy", "2-D"),
-                                     (1, "a.npy v.npy", "v.npy", "2-D")]:
+                                     (1, "v.npy b.npy", "v.npy", "30", "32"),
+                                     (1, "p.npy q.npy", "p.npy", "q.npy", "broadcast"),
+                                     (1, "a.npy s.npy", "s.npy", "()")]:
             self.refused(status, f"matmul {line} -o out.npy", *words)
 
 

@@ -45,6 +45,28 @@ class Norm(Case):
                 if not rms:
                     self.near(np.load("mean.npy"), mean.ravel())
 
+    def test_parameters_may_have_more_or_fewer_dims_of_1(self):
+        for of_x, flags, exact, shapes in [((2, 3, 5), "layer", (5,), [(1, 1, 5), (5, 1)]),
+                                           ((2, 1, 5), "rms --axis 1", (1, 5), [(5,)]),
+                                           ((3, 3, 3), "instance", (3,), [(3, 1), (1, 3, 1)])]:
+            self.given("x.npy", *of_x)
+            p, line = self.given("p.npy", *exact), f"norm x.npy --mode {flags}"
+            want = self.result(f"{line} --scale p.npy --bias p.npy")
+            for shape in shapes:
+                np.save("p.npy", p.reshape(shape))
+                self.same(self.result(f"{line} --scale p.npy --bias p.npy"), want)
+
+    def test_running_statistics_keep_their_shape(self):
+        x, (mean, _) = self.given("x.npy", 4, 3, 2).astype(float), self.running(3)
+        np.save("rm.npy", mean.reshape(1, 3, 1))
+        self.result(f"norm x.npy {UPDATE} --factor 1")
+        self.near(np.load("rm.npy"), x.mean((0, 2), keepdims=True))
+
+    def test_a_scale_that_is_shaped_for_another_axis_is_refused(self):
+        self.given("x.npy", 4, 4)
+        self.given("p.npy", 4, 1)
+        self.refused(1, "norm x.npy --mode layer --scale p.npy -o out.npy", "(4, 1)", "(4,)")
+
     def test_the_output_has_the_inputs_type(self):
         x = np.array([1000, -1000, 1000, -1000], "f2")
         np.save("x.npy", x)

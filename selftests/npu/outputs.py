@@ -122,6 +122,36 @@ class Outputs(Case):
             self.assertEqual(new[name][0], kind)
             self.same(new[name][1], x)
 
+    def test_no_file_gets_another_format_than_its_name_says(self):
+        os.symlink("new.pt", "link.npy")
+        for spec in ["y.npz", "y.json", "y.bin", "y.PT", "y.npy.gz", "link.npy", "y.npz:a",
+                     "y.npz:a.npy", "x.npy:a", "y.safetensors.index.json:a", "y.unknown:a", "y:a"]:
+            self.refused(1, f"nz x.npy -o {spec}", "FILE.safetensors:NAME")
+        for spec in ["plain", "12:30.npy", "lr0.01"]:
+            self.ok(f"nz x.npy -o {spec}")
+            self.assertEqual(read(spec), self.want)
+
+    def test_a_checkpoint_is_never_replaced_by_an_npy(self):
+        np.savez("z.npz", x=self.x)
+        for data in [safetensors({"x": ("F16", self.x)}), read("z.npz"), b"GGUF\3\0\0\0\1",
+                     b"\x80\2pickled", b'{"weight_map": {}}']:
+            for name in ["checkpoint", "checkpoint.npy"]:
+                write(name, data)
+                self.refused(1, f"nz x.npy -o {name}", name, "not be replaced")
+        write("archive", read("z.npz"))
+        self.refused(1, "nz x.npy -o archive:y", "no tensor can be added")
+
+    def test_a_safetensors_file_of_any_name_is_added_to(self):
+        for name in ["m.sft", "checkpoint"]:
+            write(name, safetensors({"x": ("F16", self.x)}, {"note": "a\0b"}))
+            self.ok(f"nz x.npy -o {name}:a/b:0")
+            tensors, metadata = load_safetensors(name)
+            self.assertEqual((set(tensors), metadata), ({"x", "a/b:0"}, {"note": "a\0b"}))
+
+    def test_a_header_that_would_change_is_not_rewritten(self):
+        write("m.safetensors", safetensors({"x\0": ("F16", self.x)}))
+        self.refused(1, "nz x.npy -o m.safetensors:y", "NUL")
+
     def test_a_damaged_safetensors_file_is_not_replaced(self):
         write("m.safetensors", safetensors({"x": ("F16", self.x)})[:-1])
         self.refused(1, f"{NORM} -o out.npy --mean-out m.safetensors:m", "m.safetensors",

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-gpt2_sources = tools/gpt2/forward.c tools/gpt2/gpt2.h tools/gpt2/load.c tools/gpt2/main.c \
-	tools/gpt2/tokenizer.c tools/gpt2/util.c
+gpt2_sources = tools/gpt2/config.c tools/gpt2/forward.c tools/gpt2/gpt2.h tools/gpt2/load.c \
+	tools/gpt2/main.c tools/gpt2/settings.c tools/gpt2/tokenizer.c tools/gpt2/util.c \
+	tools/gpt2/vocabulary.c
 
 if HAVE_JANSSON
 if HAVE_PCRE2

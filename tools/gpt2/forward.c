@@ -8,7 +8,7 @@
 
 #include "gpt2.h"
 
-struct pass {
+struct gpt2_pass {
 	const struct model *model;
 	struct npu_cmdbuf *cmdbuf;
 	uint64_t count;
@@ -16,14 +16,14 @@ struct pass {
 	uint64_t next_id;
 };
 
-static struct npu_tensor activation(struct pass *pass, uint64_t rows, uint64_t cols)
+static struct npu_tensor activation(struct gpt2_pass *pass, uint64_t rows, uint64_t cols)
 {
 	return (struct npu_tensor){ .size = sizeof(struct npu_tensor), .dtype = NPU_F32,
 				    .storage = NPU_STORAGE_VIRTUAL, .id = pass->next_id++,
 				    .rank = 2, .dims = { rows, cols } };
 }
 
-/* Another look at the memory of @t, from element @first on. */
+/* A view of the memory of @t with other dims and strides, from element @first on. */
 static struct npu_tensor view(struct npu_tensor t, uint64_t first, uint32_t rank,
 			      const uint64_t *dims, const uint64_t *strides)
 {
@@ -45,7 +45,7 @@ static struct npu_tensor rows(struct npu_tensor t, uint64_t first, uint64_t coun
 		    (uint64_t[]){ t.dims[1], 1 });
 }
 
-static struct npu_tensor embed(struct pass *pass, const uint32_t *tokens)
+static struct npu_tensor embed(struct gpt2_pass *pass, const uint32_t *tokens)
 {
 	const struct model *m = pass->model;
 	struct npu_tensor x = activation(pass, pass->count, m->width);
@@ -66,7 +66,8 @@ static struct npu_tensor embed(struct pass *pass, const uint32_t *tokens)
 	return x;
 }
 
-static struct npu_tensor norm(struct pass *pass, struct npu_tensor x, const struct affine *layer)
+static struct npu_tensor norm(struct gpt2_pass *pass, struct npu_tensor x,
+			      const struct affine *layer)
 {
 	struct npu_tensor y = activation(pass, x.dims[0], x.dims[1]);
 	struct npu_norm op = { .size = sizeof(op), .mode = NPU_NORM_LAYER, .x = &x, .y = &y,
@@ -77,7 +78,8 @@ static struct npu_tensor norm(struct pass *pass, struct npu_tensor x, const stru
 	return y;
 }
 
-static struct npu_tensor linear(struct pass *pass, struct npu_tensor x, const struct affine *layer,
+static struct npu_tensor linear(struct gpt2_pass *pass, struct npu_tensor x,
+				const struct affine *layer,
 				uint32_t func, const struct npu_tensor *residual)
 {
 	struct npu_tensor y = activation(pass, x.dims[0], layer->weight.dims[1]);
@@ -88,7 +90,7 @@ static struct npu_tensor linear(struct pass *pass, struct npu_tensor x, const st
 	return y;
 }
 
-static void multiply(struct pass *pass, const struct npu_tensor *a, const struct npu_tensor *b,
+static void multiply(struct gpt2_pass *pass, const struct npu_tensor *a, const struct npu_tensor *b,
 		     const struct npu_tensor *out)
 {
 	struct npu_matmul op = { .size = sizeof(op), .a = a, .b = b, .out = out };
@@ -97,7 +99,8 @@ static void multiply(struct pass *pass, const struct npu_tensor *a, const struct
 }
 
 /* @qkv is [count, 3 * width]. Splitting it into heads, and joining them again, is all strides. */
-static struct npu_tensor attend(struct pass *pass, struct npu_tensor qkv, const struct block *block)
+static struct npu_tensor attend(struct gpt2_pass *pass, struct npu_tensor qkv,
+				const struct gpt2_block *block)
 {
 	const struct model *m = pass->model;
 	uint64_t depth = m->width / m->heads, count = pass->count, seen = pass->past + count;
@@ -107,7 +110,8 @@ static struct npu_tensor attend(struct pass *pass, struct npu_tensor qkv, const 
 	struct npu_tensor k = view(qkv, m->width, 3, by_head, in_qkv);
 	struct npu_tensor v = view(qkv, 2 * m->width, 3, by_head, in_qkv);
 	struct npu_tensor new_keys = view(block->keys, pass->past * depth, 3, by_head, in_cache);
-	struct npu_tensor new_values = view(block->values, pass->past * depth, 3, by_head, in_cache);
+	struct npu_tensor new_values = view(block->values, pass->past * depth, 3, by_head,
+					    in_cache);
 	struct npu_tensor keys = view(block->keys, 0, 3, (uint64_t[]){ m->heads, depth, seen },
 				      (uint64_t[]){ m->context * depth, 1, depth });
 	struct npu_tensor values = view(block->values, 0, 3, (uint64_t[]){ m->heads, seen, depth },
@@ -121,7 +125,7 @@ static struct npu_tensor attend(struct pass *pass, struct npu_tensor qkv, const 
 				       .out = &scores, .mask = &mask, .scale = &scale };
 
 	scores.dims[scores.rank++] = seen;
-	/* This use defines the tensor; the one returned is the view. */
+	/* The last product defines this virtual tensor, so it must not be marked as a view. */
 	heads.flags = NPU_TENSOR_STRIDED;
 
 	check(npu_cmdbuf_copy(pass->cmdbuf, &k, &new_keys));
@@ -134,19 +138,21 @@ static struct npu_tensor attend(struct pass *pass, struct npu_tensor qkv, const 
 
 const float *model_forward(struct model *m, const uint32_t *tokens, uint64_t count, uint64_t past)
 {
-	struct pass pass = { .model = m, .count = count, .past = past };
+	struct gpt2_pass pass = { .model = m, .count = count, .past = past };
 	struct npu_tensor x, y;
 
 	check(npu_cmdbuf_create(m->device, 0, &pass.cmdbuf));
 	x = embed(&pass, tokens);
-	for (const struct block *block = m->blocks; block < m->blocks + m->nr_blocks; block++) {
+	for (uint64_t i = 0; i < m->nr_blocks; i++) {
+		const struct gpt2_block *block = &m->blocks[i];
+
 		y = linear(&pass, norm(&pass, x, &block->norm1), &block->qkv, NPU_IDENTITY, NULL);
 		x = linear(&pass, attend(&pass, y, block), &block->mix, NPU_IDENTITY, &x);
 		y = linear(&pass, norm(&pass, x, &block->norm2), &block->up, m->activation, NULL);
 		x = linear(&pass, y, &block->down, NPU_IDENTITY, &x);
 	}
 	y = norm(&pass, rows(x, count - 1, 1, m->width), &m->final_norm);
-	multiply(&pass, &y, &m->tokens, &m->logits);
+	multiply(&pass, &y, &m->head, &m->logits);
 
 	check(npu_cmdbuf_finalize(pass.cmdbuf));
 	check(npu_stream_submit(m->stream, pass.cmdbuf));

@@ -2,6 +2,7 @@
 /* From a Hugging Face folder to tensors on the device. */
 
 #include <err.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,92 +11,52 @@
 #include "gpt2.h"
 #include "tensorfile.h"
 
-/* Far above any GPT-2, and low enough that no product of sizes overflows. */
-#define MAX_SIZE (1 << 20)
+#define HEAD "lm_head.weight"
 
 struct loader {
 	struct model *model;
 	char *path;
-	struct npu_safetensors *file;
-	/* Files differ in whether their names start with "transformer.". */
-	const char *prefix;
+	struct npu_checkpoint *file;
+	/* The tensors that are not yet loaded, as a map from our name to the file's. */
+	json_t *unused;
 	struct npu_buffer *staging;
 };
 
-/* NULL if @key is absent or null. A value of another type must not pass for the default. */
-static const json_t *setting(const json_t *config, const char *dir, const char *key, json_type type)
+static void open_checkpoint(struct loader *l, const char *dir)
 {
-	const json_t *value = json_object_get(config, key);
+	static const char single[] = "model.safetensors", index[] = "model.safetensors.index.json";
+	static const char prefix[] = "transformer.";
+	const char *name;
 
-	if (!value || json_is_null(value))
-		return NULL;
-	if (type == JSON_STRING && !json_is_string(value))
-		errx(1, "%s/config.json: %s must be a string", dir, key);
-	if (type == JSON_REAL && !json_is_number(value))
-		errx(1, "%s/config.json: %s must be a number", dir, key);
-	if (type == JSON_TRUE && !json_is_boolean(value))
-		errx(1, "%s/config.json: %s must be true or false", dir, key);
-	return value;
+	l->path = path_in(dir, !exists(dir, single) && exists(dir, index) ? index : single);
+	l->file = npu_checkpoint_open(l->path);
+	if (!l->file || npu_checkpoint_check_index(l->file))
+		errx(1, "%s", npu_file_error());
+	l->unused = json_object();
+	/* Files differ in whether their names have the prefix. */
+	for (size_t i = 0; (name = npu_checkpoint_name(l->file, i)); i++) {
+		const char *key = strncmp(name, prefix,
+					  strlen(prefix)) ? name : name + strlen(prefix);
+
+		if (json_object_get(l->unused, key))
+			errx(1, "%s: it holds both %s and %s%s", l->path, key, prefix, key);
+		/* Older files hold the causal mask, which is a constant. */
+		if (fnmatch("h.*.attn.bias", key, 0) && fnmatch("h.*.attn.masked_bias", key, 0))
+			json_object_set_new(l->unused, key, json_string(name));
+	}
 }
 
-static uint64_t whole_of(const json_t *config, const char *dir, const char *key, int least,
-			 uint64_t fallback)
+static void close_checkpoint(struct loader *l)
 {
-	const json_t *value = setting(config, dir, key, JSON_REAL);
-	double number = json_number_value(value);
+	const json_t *left = json_object_iter_value(json_object_iter(l->unused));
 
-	if (!value)
-		return fallback;
-	if (number < least || number > MAX_SIZE || number != floor(number))
-		errx(1, "%s/config.json: %s must be a whole number from %d to %d", dir, key, least,
-		     MAX_SIZE);
-	return (uint64_t)number;
-}
-
-static uint64_t size_of(const json_t *config, const char *dir, const char *key, uint64_t fallback)
-{
-	return whole_of(config, dir, key, 1, fallback);
-}
-
-static uint32_t activation_of(const json_t *config, const char *dir)
-{
-	const char *name = json_string_value(setting(config, dir, "activation_function", JSON_STRING));
-
-	if (!name || !strcmp(name, "gelu_new") || !strcmp(name, "gelu_pytorch_tanh"))
-		return NPU_GELU_TANH;
-	if (!strcmp(name, "gelu"))
-		return NPU_GELU;
-	if (!strcmp(name, "relu"))
-		return NPU_RELU;
-	errx(1, "%s/config.json: the activation \"%s\" is not supported", dir, name);
-}
-
-void model_configure(struct model *m, const char *dir)
-{
-	json_t *config = load_json(dir, "config.json");
-	const char *type = json_string_value(json_object_get(config, "model_type"));
-	const json_t *epsilon = setting(config, dir, "layer_norm_epsilon", JSON_REAL);
-
-	if (!type || strcmp(type, "gpt2"))
-		errx(1, "%s/config.json: the architecture is \"%s\"; only \"gpt2\" is supported", dir,
-		     type ?: "not named");
-	if (json_is_false(setting(config, dir, "scale_attn_weights", JSON_TRUE)) ||
-	    json_is_true(setting(config, dir, "scale_attn_by_inverse_layer_idx", JSON_TRUE)) ||
-	    json_is_false(setting(config, dir, "tie_word_embeddings", JSON_TRUE)))
-		errx(1, "%s/config.json: %s", dir,
-		     "only GPT-2's own attention scale and tied embeddings are supported");
-	m->nr_blocks = size_of(config, dir, "n_layer", 12);
-	m->heads = size_of(config, dir, "n_head", 12);
-	m->width = size_of(config, dir, "n_embd", 768);
-	m->hidden = size_of(config, dir, "n_inner", 4 * m->width);
-	m->context = size_of(config, dir, "n_positions", 1024);
-	m->vocabulary = size_of(config, dir, "vocab_size", 50257);
-	m->end_token = whole_of(config, dir, "eos_token_id", 0, m->vocabulary - 1);
-	m->activation = activation_of(config, dir);
-	m->epsilon = json_is_number(epsilon) ? (float)json_number_value(epsilon) : 1e-5f;
-	if (m->width % m->heads)
-		errx(1, "%s/config.json: n_head does not divide n_embd", dir);
-	json_decref(config);
+	if (left)
+		errx(1, "%s: the tensor %s is no part of the GPT-2 that config.json describes",
+		     l->path,
+		     json_string_value(left));
+	json_decref(l->unused);
+	npu_checkpoint_release(l->file);
+	free(l->path);
 }
 
 static struct npu_tensor create(struct model *m, uint32_t dtype, uint32_t layout, uint64_t rows,
@@ -117,12 +78,13 @@ static void load(struct loader *l, const char *name, const struct npu_tensor *to
 	struct npu_tensor from = { .size = sizeof(from), .flags = NPU_TENSOR_STRIDED, .rank = 2,
 				   .dims = { to->dims[0], to->dims[1] },
 				   .strides = { transposed ? 1 : cols, transposed ? cols : 1 } };
+	const char *full = json_string_value(json_object_get(l->unused, name));
 	struct npu_cmdbuf *cmdbuf;
 	struct npu_array array;
-	char full[128];
 
-	snprintf(full, sizeof(full), "%s%s", l->prefix, name);
-	if (npu_safetensors_find(l->file, full, &array))
+	if (!full)
+		errx(1, "%s: the tensor %s is missing", l->path, name);
+	if (npu_checkpoint_find(l->file, full, &array))
 		errx(1, "%s", npu_file_error());
 	if (array.dtype != NPU_F32 && array.dtype != NPU_F16 && array.dtype != NPU_BF16)
 		errx(1, "%s: %s is %s, not F32, F16 or BF16", l->path, full, array.type);
@@ -144,9 +106,26 @@ static void load(struct loader *l, const char *name, const struct npu_tensor *to
 	check(npu_stream_submit(l->model->stream, cmdbuf));
 	check(npu_stream_sync(l->model->stream));
 	npu_cmdbuf_release(cmdbuf);
+	json_object_del(l->unused, name);
 }
 
-/* With no @inputs it is a norm's. */
+/* Of two tied tensors a file may keep either. If it has both, each is used for its own job. */
+static void load_embeddings(struct loader *l)
+{
+	struct model *m = l->model;
+	bool head_only = m->tied && !json_object_get(l->unused, "wte.weight") &&
+			 json_object_get(l->unused, HEAD);
+
+	m->tokens = create(m, NPU_F16, NPU_NZ, m->width, m->vocabulary);
+	load(l, head_only ? HEAD : "wte.weight", &m->tokens, true);
+	m->head = m->tokens;
+	if (!m->tied || json_object_get(l->unused, HEAD)) {
+		m->head = create(m, NPU_F16, NPU_NZ, m->width, m->vocabulary);
+		load(l, HEAD, &m->head, true);
+	}
+}
+
+/* A linear layer, or if @inputs is 0, a norm. */
 static struct affine load_affine(struct loader *l, const char *block, const char *layer,
 				 uint64_t inputs, uint64_t outputs)
 {
@@ -167,7 +146,7 @@ static struct affine load_affine(struct loader *l, const char *block, const char
 static void load_block(struct loader *l, uint32_t index)
 {
 	struct model *m = l->model;
-	struct block *block = &m->blocks[index];
+	struct gpt2_block *block = &m->blocks[index];
 	char name[16];
 
 	snprintf(name, sizeof(name), "h.%u.", index);
@@ -184,27 +163,23 @@ static void load_block(struct loader *l, uint32_t index)
 static void show_progress(uint64_t done, uint64_t total)
 {
 	if (isatty(STDERR_FILENO))
-		fprintf(stderr, done < total ? "\rloading: %d%%" : "\r\033[K", (int)(100 * done / total));
+		fprintf(stderr, done < total ? "\rloading: %d%%" : "\r\033[K",
+			(int)(100 * done / total));
 	else if (done % 4 == 0 || done == total)
 		fprintf(stderr, "loading: %d%%\n", (int)(100 * done / total));
 }
 
 void model_load(struct model *m, const char *dir)
 {
-	struct loader l = { .model = m, .path = path_in(dir, "model.safetensors") };
-	struct npu_array array;
+	struct loader l = { .model = m };
 	float *mask;
 
-	l.file = npu_safetensors_open(l.path);
-	if (!l.file)
-		errx(1, "%s", npu_file_error());
-	l.prefix = npu_safetensors_find(l.file, "wte.weight", &array) ? "transformer." : "";
+	open_checkpoint(&l, dir);
 	check(npu_device_open(NULL, &m->device));
 	check(npu_stream_create(m->device, NPU_PRIORITY_NORMAL, &m->stream));
 
 	show_progress(0, m->nr_blocks + 1);
-	m->tokens = create(m, NPU_F16, NPU_NZ, m->width, m->vocabulary);
-	load(&l, "wte.weight", &m->tokens, true);
+	load_embeddings(&l);
 	m->positions = create(m, NPU_F32, NPU_ND, m->context, m->width);
 	load(&l, "wpe.weight", &m->positions, false);
 	m->final_norm = load_affine(&l, "", "ln_f", 0, m->width);
@@ -222,6 +197,5 @@ void model_load(struct model *m, const char *dir)
 			mask[row * m->context + col] = -INFINITY;
 	show_progress(1, 1);
 	npu_buffer_release(l.staging);
-	npu_safetensors_release(l.file);
-	free(l.path);
+	close_checkpoint(&l);
 }

@@ -14,10 +14,11 @@ static const char usage[] =
 	"Usage: npu-gpt2 MODEL_DIR PROMPT [--tokens N] [--logits OUT.npy] [--token-ids]\n"
 	"Continue PROMPT with GPT-2, greedily, on the NPU.\n"
 	"\n"
-	"MODEL_DIR is a Hugging Face download of openai-community/gpt2 or distilbert/distilgpt2:\n"
-	"config.json, model.safetensors, vocab.json and merges.txt.\n"
+	"MODEL_DIR is a download such as distilbert/distilgpt2, or what transformers saves:\n"
+	"config.json, model.safetensors or its shards, and tokenizer.json (or else\n"
+	"vocab.json and merges.txt).\n"
 	"\n"
-	"  --tokens N        generate at most N tokens (default 32)\n"
+	"  --tokens N        generate at most N tokens (default: the folder's limit, or 32)\n"
 	"  --logits OUT.npy  write the logits of the prompt's last position\n"
 	"  --token-ids       only print the prompt's token ids\n"
 	"  --help, --version\n"
@@ -26,15 +27,16 @@ static const char usage[] =
 	"  npu-gpt2 distilgpt2 \"The meaning of life is\" --tokens 20\n"
 	"  npu-vm -- npu-gpt2 distilgpt2 -- \"- a prompt that starts with a dash\"\n";
 
-struct options {
+struct gpt2_options {
 	const char *dir;
 	const char *prompt;
 	struct npu_file_output logits;
 	uint64_t tokens;
+	bool tokens_given;
 	bool token_ids;
 };
 
-static void parse(struct options *options, int argc, char **argv)
+static void parse(struct gpt2_options *options, int argc, char **argv)
 {
 	static const struct option known[] = {
 		{ "tokens", required_argument, NULL, 'n' },
@@ -49,6 +51,7 @@ static void parse(struct options *options, int argc, char **argv)
 	for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
 		switch (option) {
 		case 'n':
+			options->tokens_given = true;
 			options->tokens = strtoull(optarg, &end, 10);
 			if (*optarg < '0' || *optarg > '9' || *end)
 				errx(2, "--tokens takes a whole number, not \"%s\"", optarg);
@@ -99,8 +102,28 @@ static uint32_t likeliest(const float *logits, uint64_t count)
 	return best;
 }
 
-static void generate(struct model *model, const struct tokenizer *tokenizer,
-		     struct options *options, const uint32_t *prompt, uint64_t length)
+static uint64_t default_tokens(const struct model *model, uint64_t length)
+{
+	if (model->max_new_tokens || !model->max_length)
+		return model->max_new_tokens ?: 32;
+	if (length >= model->max_length)
+		errx(1, "the prompt reaches the folder's max_length; give --tokens");
+	return model->max_length - length;
+}
+
+/* GPT-2 starts a text from the end of the one before, so an end token can serve too. */
+static uint32_t start_token(const struct model *model)
+{
+	if (model->start_token < model->vocabulary)
+		return model->start_token;
+	for (uint32_t id = 0; id < model->vocabulary; id++)
+		if (model->is_end[id])
+			return id;
+	errx(1, "the prompt is empty, and bos_token_id is beyond vocab_size");
+}
+
+static void generate(struct model *model, struct tokenizer *tokenizer,
+		     struct gpt2_options *options, const uint32_t *prompt, uint64_t length)
 {
 	double start = now(), prompt_seconds;
 	const float *logits = model_forward(model, prompt, length, 0);
@@ -117,7 +140,7 @@ static void generate(struct model *model, const struct tokenizer *tokenizer,
 	for (start = now(); steps < options->tokens; steps++) {
 		uint32_t token = likeliest(logits, model->vocabulary);
 
-		if (token == model->end_token)
+		if (model->is_end[token])
 			break;
 		tokenizer_print(tokenizer, token);
 		fflush(stdout);
@@ -128,6 +151,7 @@ static void generate(struct model *model, const struct tokenizer *tokenizer,
 			break;
 		logits = model_forward(model, &token, 1, length + steps);
 	}
+	tokenizer_flush(tokenizer);
 	putchar('\n');
 	fflush(stdout);
 
@@ -137,14 +161,15 @@ static void generate(struct model *model, const struct tokenizer *tokenizer,
 	fprintf(stderr, "prompt: %llu tokens, %.1f tokens a second\n", (unsigned long long)length,
 		(double)length / prompt_seconds);
 	if (steps)
-		fprintf(stderr, "decoding: %.1f tokens a second\n", (double)steps / (now() - start));
+		fprintf(stderr, "decoding: %.1f tokens a second\n",
+			(double)steps / (now() - start));
 }
 
 int main(int argc, char **argv)
 {
 	static struct tokenizer tokenizer;
 	static struct model model;
-	struct options options = { .tokens = 32 };
+	struct gpt2_options options = {};
 	uint32_t *ids;
 	size_t length;
 
@@ -152,11 +177,8 @@ int main(int argc, char **argv)
 	if (options.logits.path && npu_file_check(&options.logits, 1))
 		errx(1, "%s", npu_file_error());
 	model_configure(&model, options.dir);
-	tokenizer_load(&tokenizer, options.dir);
-	if (tokenizer.nr_names > model.vocabulary || model.end_token >= model.vocabulary)
-		errx(1, "%s: vocab.json or eos_token_id goes beyond config.json's vocab_size",
-		     options.dir);
-	ids = allocate(strlen(options.prompt) + 1, sizeof(*ids));
+	tokenizer_load(&tokenizer, options.dir, model.vocabulary);
+	ids = allocate(2 * strlen(options.prompt) + 1, sizeof(*ids));
 	length = tokenizer_encode(&tokenizer, options.prompt, ids);
 
 	if (options.token_ids) {
@@ -167,9 +189,10 @@ int main(int argc, char **argv)
 		errx(1, "the prompt has %zu tokens, but the model's context holds %llu", length,
 		     (unsigned long long)model.context);
 	} else {
-		/* GPT-2 starts a text from the end of the one before. */
 		if (!length)
-			ids[length++] = model.end_token;
+			ids[length++] = start_token(&model);
+		if (!options.tokens_given)
+			options.tokens = default_tokens(&model, length);
 		model_load(&model, options.dir);
 		generate(&model, &tokenizer, &options, ids, length);
 	}

@@ -10,12 +10,12 @@
 
 #include "gpt2.h"
 
-#define END_OF_TEXT	"<|endoftext|>"
+#define REPLACEMENT	"\xef\xbf\xbd"
 #define NO_MERGE	UINT32_MAX
 
 /* Unicode's White_Space; PCRE2's \s has one more character. */
 #define SPACE	"\\t-\\r\\x{85}\\p{Z}"
-/* With what Unicode 15 and 16 added, which PCRE2 10.42 does not know. */
+/* The ranges are what Unicode 15 and 16 added, which PCRE2 10.42 does not know. */
 #define LETTER	"\\p{L}" \
 	"\U00001c89-\U00001c8a\U0000a7cb-\U0000a7cd\U0000a7da-\U0000a7dc\U000105c0-\U000105f3" \
 	"\U00010d4a-\U00010d65\U00010d6f-\U00010d85\U00010ec2-\U00010ec4\U0001123f-\U00011240" \
@@ -47,64 +47,13 @@ static void make_alphabet(struct tokenizer *t)
 	}
 }
 
-static void load_vocabulary(struct tokenizer *t, const char *dir)
-{
-	const char *name;
-	json_t *id;
-
-	t->ids = load_json(dir, "vocab.json");
-	t->nr_names = json_object_size(t->ids);
-	t->names = allocate(t->nr_names, sizeof(*t->names));
-	json_object_foreach(t->ids, name, id) {
-		if (!json_is_integer(id) || (uint64_t)json_integer_value(id) >= t->nr_names)
-			errx(1, "%s/vocab.json: the id of \"%s\" is no number below %zu", dir, name,
-			     t->nr_names);
-		t->names[json_integer_value(id)] = name;
-	}
-}
-
-/* No token holds a space, a tab or a line end, so any of those separate. */
-static void add_merge(struct tokenizer *t, char *line, const char *path, uint32_t number)
-{
-	char *rest, *first = strtok_r(line, " \t", &rest), *second, *key;
-
-	if (!first || !strncmp(first, "#version", 8))
-		return;
-	second = strtok_r(NULL, " \t", &rest);
-	if (!second || strtok_r(NULL, " \t", &rest) || !json_object_get(t->ids, first) ||
-	    !json_object_get(t->ids, second))
-		errx(1, "%s, line %u: expected two tokens of vocab.json with a space between", path,
-		     number);
-	if (asprintf(&key, "%s %s", first, second) < 0)
-		errx(1, "out of memory");
-	json_object_set_new(t->ranks, key, json_integer(number));
-	free(key);
-}
-
-static void load_merges(struct tokenizer *t, const char *dir)
-{
-	char *path = path_in(dir, "merges.txt"), *text = load_text(path), *next;
-	uint32_t number = 1;
-
-	t->ranks = json_object();
-	for (char *line = text; *line; line = next) {
-		char *end = line + strcspn(line, "\r\n");
-
-		next = end + (strncmp(end, "\r\n", 2) ? !!*end : 2);
-		*end = '\0';
-		add_merge(t, line, path, number++);
-	}
-	if (!json_object_size(t->ranks))
-		errx(1, "%s: it holds no merges", path);
-	free(text);
-	free(path);
-}
-
-void tokenizer_load(struct tokenizer *t, const char *dir)
+void tokenizer_init(struct tokenizer *t, size_t vocabulary)
 {
 	make_alphabet(t);
-	load_vocabulary(t, dir);
-	load_merges(t, dir);
+	t->ranks = json_object();
+	t->added = json_object();
+	t->names = allocate(vocabulary, sizeof(*t->names));
+	t->nr_names = vocabulary;
 }
 
 static uint32_t id_of(const struct tokenizer *t, const char *name)
@@ -112,8 +61,8 @@ static uint32_t id_of(const struct tokenizer *t, const char *name)
 	json_t *id = json_object_get(t->ids, name);
 
 	if (!id)
-		errx(1, "vocab.json lacks the token \"%s\"", name);
-	return json_integer_value(id);
+		errx(1, "the vocabulary lacks the token \"%s\"", name);
+	return (uint32_t)json_number_value(id);
 }
 
 /* The two names with @between them, for the caller to free. */
@@ -135,7 +84,7 @@ static uint32_t rank_of(const struct tokenizer *t, const uint32_t *pair)
 	return rank ? json_integer_value(rank) : NO_MERGE;
 }
 
-/* Start from single bytes, and keep joining the neighbours that come first in merges.txt. */
+/* Start from single bytes, and keep joining the neighbours whose merge has the lowest rank. */
 static size_t encode_word(const struct tokenizer *t, const uint8_t *word, size_t count,
 			  uint32_t *ids)
 {
@@ -167,45 +116,123 @@ static size_t encode_word(const struct tokenizer *t, const uint8_t *word, size_t
 	return count;
 }
 
+/* Encode the first @length bytes of @text, which hold no added token. */
+static size_t encode_plain(const struct tokenizer *t, const pcre2_code *regex,
+			   pcre2_match_data *match, const char *text, size_t length, uint32_t *ids)
+{
+	size_t space = t->prefix_space && length && *text != ' ', count = 0;
+	uint8_t *bytes = allocate(length + 1, 1);
+
+	bytes[0] = ' ';
+	memcpy(bytes + space, text, length);
+	length += space;
+	for (size_t at = 0, end; at < length; at = end) {
+		if (pcre2_match(regex, bytes, length, at, PCRE2_NO_UTF_CHECK, match, NULL) < 0)
+			errx(1, "cannot split the prompt into words");
+		end = pcre2_get_ovector_pointer(match)[1];
+		count += encode_word(t, bytes + at, end - at, ids + count);
+	}
+	free(bytes);
+	return count;
+}
+
+/* The longest added token that @text starts with, or NULL. */
+static const char *added_token_at(const struct tokenizer *t, const char *text)
+{
+	const char *name, *best = NULL;
+	json_t *id;
+
+	json_object_foreach(t->added, name, id)
+		if (!strncmp(text, name, strlen(name)) && (!best || strlen(name) > strlen(best)))
+			best = name;
+	return best;
+}
+
 size_t tokenizer_encode(const struct tokenizer *t, const char *text, uint32_t *ids)
 {
-	const uint8_t *bytes = (const uint8_t *)text;
-	size_t length = strlen(text), count = 0, at;
+	size_t count = 0, offset;
 	int error;
 	pcre2_code *regex = pcre2_compile((PCRE2_SPTR)word_pattern, PCRE2_ZERO_TERMINATED,
-					  PCRE2_UTF | PCRE2_ANCHORED, &error, &at, NULL);
+					  PCRE2_UTF | PCRE2_ANCHORED, &error, &offset, NULL);
 	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
 
 	if (!regex || !match)
 		errx(1, "PCRE2 cannot compile the word pattern; it needs Unicode support");
-	if (length && pcre2_match(regex, bytes, length, 0, 0, match, NULL) < 0)
+	if (*text && pcre2_match(regex, (PCRE2_SPTR)text, strlen(text), 0, 0, match, NULL) < 0)
 		errx(1, "the prompt is not valid UTF-8, at byte %zu", pcre2_get_startchar(match));
-	for (at = 0; at < length;) {
-		size_t stop = (strstr(text + at, END_OF_TEXT) ?: text + length) - text, end;
+	while (*text) {
+		const char *added = NULL;
+		size_t length = 0;
 
-		for (; at < stop; at = end) {
-			if (pcre2_match(regex, bytes, stop, at, PCRE2_NO_UTF_CHECK, match, NULL) < 0)
-				errx(1, "cannot split the prompt into words, at byte %zu", at);
-			end = pcre2_get_ovector_pointer(match)[1];
-			count += encode_word(t, bytes + at, end - at, ids + count);
+		for (; text[length]; length++) {
+			added = added_token_at(t, text + length);
+			if (added)
+				break;
 		}
-		if (at < length) {
-			ids[count++] = id_of(t, END_OF_TEXT);
-			at += strlen(END_OF_TEXT);
-		}
+		count += encode_plain(t, regex, match, text, length, ids + count);
+		if (!added)
+			break;
+		ids[count] = (uint32_t)json_number_value(json_object_get(t->added, added));
+		if (ids[count++] >= t->nr_names)
+			errx(1, "the id of \"%s\" is beyond config.json's vocab_size", added);
+		text += length + strlen(added);
 	}
 	pcre2_match_data_free(match);
 	pcre2_code_free(regex);
 	return count;
 }
 
-void tokenizer_print(const struct tokenizer *t, uint32_t id)
+void tokenizer_flush(struct tokenizer *t)
 {
-	const char *name = id < t->nr_names && t->names[id] ? t->names[id] : "";
+	if (t->nr_pending)
+		fputs(REPLACEMENT, stdout);
+	t->nr_pending = 0;
+}
 
+/* The limits on the second byte rule out overlong forms, surrogates and codes past U+10FFFF. */
+static bool continues(const struct tokenizer *t, uint8_t byte)
+{
+	uint8_t lead = t->nr_pending == 1 ? t->pending[0] : 0;
+
+	if ((lead == 0xe0 && byte < 0xa0) || (lead == 0xed && byte > 0x9f) ||
+	    (lead == 0xf0 && byte < 0x90) || (lead == 0xf4 && byte > 0x8f))
+		return false;
+	return byte >= 0x80 && byte <= 0xbf;
+}
+
+static void print_byte(struct tokenizer *t, uint8_t byte)
+{
+	size_t length;
+
+	if (!continues(t, byte))
+		tokenizer_flush(t);
+	if (!t->nr_pending && (byte < 0xc2 || byte > 0xf4)) {
+		if (byte < 0x80)
+			putchar(byte);
+		else
+			fputs(REPLACEMENT, stdout);
+		return;
+	}
+	t->pending[t->nr_pending++] = byte;
+	length = 2 + (t->pending[0] >= 0xe0) + (t->pending[0] >= 0xf0);
+	if (t->nr_pending == length) {
+		fwrite(t->pending, 1, length, stdout);
+		t->nr_pending = 0;
+	}
+}
+
+void tokenizer_print(struct tokenizer *t, uint32_t id)
+{
+	const char *name = t->names[id] ?: "";
+
+	if (json_object_get(t->added, name)) {
+		tokenizer_flush(t);
+		fputs(name, stdout);
+		return;
+	}
 	/* No character of the alphabet starts at a continuation byte, so those are passed over. */
 	for (; *name; name++)
 		for (int byte = 0; byte < 256; byte++)
 			if (!strncmp(name, t->alphabet[byte], strlen(t->alphabet[byte])))
-				putchar(byte);
+				print_byte(t, byte);
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* Memory, paths and text files. */
 
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "gpt2.h"
 
@@ -27,10 +28,18 @@ char *path_in(const char *dir, const char *name)
 	char *path = allocate(strlen(dir) + strlen(name) + 2, 1);
 
 	sprintf(path, "%s/%s", dir, name);
-	if (access(path, R_OK))
-		err(1, "the model needs config.json, model.safetensors, vocab.json and merges.txt: %s",
-		    path);
 	return path;
+}
+
+bool exists(const char *dir, const char *name)
+{
+	char *path = path_in(dir, name);
+	struct stat st;
+	/* A link that dangles counts, so that it is reported and not passed over. */
+	bool found = !lstat(path, &st);
+
+	free(path);
+	return found;
 }
 
 char *load_text(const char *path)
@@ -50,19 +59,4 @@ char *load_text(const char *path)
 	if (!strncmp(text, "\xef\xbb\xbf", 3))
 		memmove(text, text + 3, size - 2);
 	return text;
-}
-
-json_t *load_json(const char *dir, const char *name)
-{
-	char *path = path_in(dir, name), *text = load_text(path);
-	json_error_t error;
-	json_t *json = json_loads(text, 0, &error);
-
-	if (!json)
-		errx(1, "%s, line %d: %s", path, error.line, error.text);
-	if (!json_is_object(json))
-		errx(1, "%s: it holds no JSON object", path);
-	free(text);
-	free(path);
-	return json;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Not getopt_long(): it takes "--mean FILE" for "--mean-out FILE", which would overwrite FILE. */
+/*
+ * The command line. getopt_long() is not used because it accepts abbreviations: it would take
+ * "--mean FILE" for "--mean-out FILE", and FILE would be overwritten.
+ */
 #include <errno.h>
 
 #include "cli.h"

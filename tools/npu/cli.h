@@ -6,13 +6,16 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <npu.h>
 
 #include "tensorfile.h"
-#include "util.h"
 
 /* The tool does one thing and ends, so whatever fails says why and exits. */
+
+#define NPU_EXIT_USAGE 2
+#define NPU_TILE 16
 
 struct npu_cli_command {
 	const char *name;
@@ -26,6 +29,12 @@ struct npu_cli_command {
 extern const struct npu_cli_command npu_cli_info, npu_cli_demo, npu_cli_nz, npu_cli_matmul,
 	npu_cli_pad, npu_cli_norm, npu_cli_top, npu_cli_dump;
 
+/* Name the command that npu_cli_usage() and npu_cli_help() speak of. */
+void npu_cli_begin(const struct npu_cli_command *command);
+
+/* Exit with status 0, unless standard output could not be written. */
+void __noreturn npu_cli_finish(void);
+
 /* For a command line that is wrong whatever the files hold: exit status 2. */
 void __noreturn npu_cli_usage(const char *format, ...) __printf(1, 2);
 void __noreturn npu_cli_fail(const char *format, ...) __printf(1, 2);
@@ -36,8 +45,18 @@ void __noreturn npu_cli_help(void);
 
 /* If @err is set, fail with libnpu's message about @subject, which may be NULL. */
 void npu_cli_check(int err, const char *subject);
+
+/* Return @allocation, or fail if it is NULL. */
 void *npu_cli_need(void *allocation);
-int64_t npu_cli_now(void);
+
+/* In nanoseconds. */
+static inline int64_t npu_cli_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
 
 /* Text that is returned by value, to be used as f().text in a message. */
 struct npu_cli_text {

@@ -4,7 +4,7 @@
 
 #include "session.h"
 
-/* No multiples of 16, and 16 MFLOP: an emulated CPU takes a fraction of a second. */
+/* The sizes leave partial tiles, and come to 16 MFLOP, which even an emulated CPU does quickly. */
 enum { M = 61, WIDTH = 500, K = 512, N = 250, PAD_VALUE = 1 };
 enum { PACK, PAD, MATMUL, NORM, NR_STEPS };
 

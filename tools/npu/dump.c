@@ -7,12 +7,17 @@
 
 #define DUMPS "/sys/class/devcoredump"
 
+static int check_start(const void *data, size_t size)
+{
+	return npu_dump_has_magic(data, size) ? 0 : npu_file_fail("not an npu dump");
+}
+
 static bool print_dump(const char *path)
 {
 	struct npu_infile file;
 	const char *problem;
 
-	if (npu_infile_open(&file, path)) {
+	if (npu_infile_open(&file, path, check_start)) {
 		npu_cli_note("%s", npu_file_error());
 		return false;
 	}

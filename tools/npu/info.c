@@ -7,7 +7,7 @@
 
 enum unit { PLAIN, BYTES, MILLISECONDS };
 
-/* Each fact is stated once, and goes to @json if that is set, else to the reader. */
+/* These add a fact to @json as @key, or if @json is NULL, print it after @label. */
 static void put_text(json_t *json, const char *key, const char *label, const char *text)
 {
 	if (json)

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "session.h"
+#include "input.h"
 
 #define MODE(name) (1U << NPU_NORM_##name)
 
@@ -11,22 +11,30 @@ static const char *const mode_names[] = {
 	[NPU_NORM_INSTANCE] = "instance", [NPU_NORM_GROUP] = "group",
 };
 
-struct options {
+struct norm_options {
 	const char *in, *out, *mode, *axis, *groups, *eps, *scale, *bias, *mean_out, *inv_std_out;
 	const char *running_mean, *running_var, *train, *factor;
 	const char *running_mean_out, *running_var_out;
 };
 
-struct norm {
-	struct options options;
+/* One buffer, in the shape that its file has and in the shape that the operation takes. */
+struct norm_param {
+	struct npu_tensor saved;
+	struct npu_tensor used;
+};
+
+struct norm_run {
+	struct norm_options options;
 	struct npu_session session;
 	struct npu_norm op;
 	int64_t axis;
-	/* The shape of a scale, and the number of means. */
+	/* A scale or a bias spans @param_rank dims of x, from @param_axis on. */
+	uint32_t param_axis;
 	uint32_t param_rank;
-	const uint64_t *param_dims;
+	/* The number of means. */
 	uint64_t nr_stats;
-	struct npu_tensor x, y, scale, bias, mean, inv_std, running_mean, running_var;
+	struct npu_tensor x, y, mean, inv_std;
+	struct norm_param scale, bias, running_mean, running_var;
 };
 
 static uint32_t parse_mode(const char *text)
@@ -37,7 +45,7 @@ static uint32_t parse_mode(const char *text)
 	npu_cli_usage("--mode: '%s' is not layer, rms, batch, instance or group", text);
 }
 
-static void check_options(const struct options *o, uint32_t mode)
+static void check_options(const struct norm_options *o, uint32_t mode)
 {
 	const struct {
 		const char *name;
@@ -73,9 +81,9 @@ static void check_options(const struct options *o, uint32_t mode)
 		npu_cli_usage("--mode group needs --groups");
 }
 
-static void parse(struct norm *norm, char **argv)
+static void parse(struct norm_run *norm, char **argv)
 {
-	struct options *o = &norm->options;
+	struct norm_options *o = &norm->options;
 	const struct npu_cli_arg args[] = {
 		{ "IN", &o->in, NPU_CLI_REQUIRED, NULL },
 		{ "--output", &o->out, NPU_CLI_REQUIRED, "-o" },
@@ -107,7 +115,7 @@ static void parse(struct norm *norm, char **argv)
 	norm->axis = npu_cli_integer("--axis", o->axis, INT32_MIN, INT32_MAX, -1);
 }
 
-static void plan_trailing(struct norm *norm, const struct npu_input *x)
+static void plan_trailing(struct norm_run *norm, const struct npu_input *x)
 {
 	int64_t rank = x->array.rank, axis = norm->axis < 0 ? norm->axis + rank : norm->axis;
 
@@ -116,13 +124,13 @@ static void plan_trailing(struct norm *norm, const struct npu_input *x)
 			     x->spec, npu_input_shape(x).text, norm->axis);
 	norm->op.axes = (1U << rank) - (1U << axis);
 	norm->param_rank = rank - axis;
-	norm->param_dims = x->array.dims + axis;
+	norm->param_axis = axis;
 	norm->nr_stats = 1;
 	while (axis--)
 		norm->nr_stats *= x->array.dims[axis];
 }
 
-static void plan_channels(struct norm *norm, const struct npu_input *x)
+static void plan_channels(struct norm_run *norm, const struct npu_input *x)
 {
 	uint32_t least = norm->op.mode == NPU_NORM_INSTANCE ? 3 : 2, groups = norm->op.groups;
 	const uint64_t *dims = x->array.dims;
@@ -134,30 +142,76 @@ static void plan_channels(struct norm *norm, const struct npu_input *x)
 		npu_cli_fail("%s: --groups %u does not divide its %" PRIu64 " channels", x->spec,
 			     groups, dims[1]);
 	norm->param_rank = 1;
-	norm->param_dims = dims + 1;
+	norm->param_axis = 1;
 	norm->nr_stats = norm->op.mode == NPU_NORM_BATCH ? dims[1] : dims[0] * (groups ?: dims[1]);
 }
 
-/* As f32, which is exact, and lets the running statistics be updated in place. */
-static const struct npu_tensor *load_param(struct norm *norm, const char *option, const char *spec,
-					   struct npu_tensor *tensor)
+/* Copy the dims that are not 1 to @kept, and return their number. */
+static uint32_t squeeze(uint32_t rank, const uint64_t *dims, uint64_t *kept)
 {
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < rank; i++)
+		if (dims[i] != 1)
+			kept[count++] = dims[i];
+	return count;
+}
+
+/*
+ * Whether @array has the rank of x and would broadcast along other dims than a scale spans.
+ * A (4, 1) scale of a (4, 4) matrix is meant for its rows, so it must not go to its columns.
+ */
+static bool fits_other_dims(const struct norm_run *norm, const struct npu_array *array)
+{
+	bool elsewhere = false;
+
+	if (array->rank != norm->x.rank)
+		return false;
+	for (uint32_t i = 0; i < array->rank; i++) {
+		if (array->dims[i] == 1)
+			continue;
+		if (array->dims[i] != norm->x.dims[i])
+			return false;
+		elsewhere |= i < norm->param_axis || i >= norm->param_axis + norm->param_rank;
+	}
+	return elsewhere;
+}
+
+/* The file may have more or fewer dims of 1 than are needed. */
+static bool fits(const struct norm_run *norm, const struct npu_array *array)
+{
+	uint64_t given[NPU_MAX_RANK], needed[NPU_MAX_RANK];
+	uint32_t rank = squeeze(array->rank, array->dims, given);
+
+	return rank == squeeze(norm->param_rank, norm->x.dims + norm->param_axis, needed) &&
+	       !memcmp(given, needed, rank * sizeof(*given)) && !fits_other_dims(norm, array);
+}
+
+/* Load it as f32, which loses nothing and lets the running statistics be updated in place. */
+static const struct npu_tensor *load_param(struct norm_run *norm, const char *option,
+					   const char *spec,
+					   struct norm_param *param)
+{
+	const uint64_t *dims = norm->x.dims + norm->param_axis;
 	struct npu_input input;
 
 	if (!spec)
 		return NULL;
 	npu_input_open(&input, spec, NPU_FLOAT_TYPES);
-	if (input.array.rank != norm->param_rank ||
-	    memcmp(input.array.dims, norm->param_dims, norm->param_rank * sizeof(uint64_t)) != 0)
+	if (!fits(norm, &input.array))
 		npu_cli_fail("%s %s: shape is %s, but --mode %s of %s needs %s", option, spec,
 			     npu_input_shape(&input).text, norm->options.mode,
 			     npu_cli_shape(norm->x.rank, norm->x.dims).text,
-			     npu_cli_shape(norm->param_rank, norm->param_dims).text);
-	*tensor = npu_input_load(&input, &norm->session, NPU_F32, false);
-	return tensor;
+			     npu_cli_shape(norm->param_rank, dims).text);
+	param->saved = npu_input_load(&input, &norm->session, NPU_F32, false);
+	param->used = (struct npu_tensor){ .size = sizeof(param->used), .dtype = NPU_F32,
+					   .rank = norm->param_rank,
+					   .buffer = param->saved.buffer };
+	memcpy(param->used.dims, dims, norm->param_rank * sizeof(*dims));
+	return &param->used;
 }
 
-static const struct npu_tensor *create_stat(struct norm *norm, const char *spec,
+static const struct npu_tensor *create_stat(struct norm_run *norm, const char *spec,
 					    struct npu_tensor *tensor)
 {
 	struct npu_session *session = &norm->session;
@@ -165,14 +219,14 @@ static const struct npu_tensor *create_stat(struct norm *norm, const char *spec,
 	if (!spec)
 		return NULL;
 	*tensor = npu_session_tensor(session, spec, NPU_F32, 1, &norm->nr_stats);
-	/* The norm of an empty tensor writes nothing, and the mean of nothing is not 0. */
+	/* The norm of an empty tensor writes no statistics. They are undefined, so give NaN. */
 	if (!npu_buffer_size(norm->x.buffer))
 		npu_cli_check(npu_cmdbuf_fill(session->cmdbuf, tensor, NAN), spec);
 	return tensor;
 }
 
-/* Inference computes no statistics, so give those that it uses. */
-static void derive_stats(struct norm *norm)
+/* Batch inference computes no statistics. Derive the outputs from the running ones. */
+static void derive_stats(struct norm_run *norm)
 {
 	struct npu_cmdbuf *cmdbuf = norm->session.cmdbuf;
 	const char *spec = norm->options.inv_std_out;
@@ -180,11 +234,11 @@ static void derive_stats(struct norm *norm)
 		.size = sizeof(step),
 		.func = NPU_ADD,
 		.a = &norm->inv_std,
-		.b = &norm->running_var,
+		.b = &norm->running_var.used,
 		.out = &norm->inv_std,
 	};
 
-	norm->mean = norm->running_mean;
+	norm->mean = norm->running_mean.used;
 	if (!create_stat(norm, spec, &norm->inv_std))
 		return;
 	npu_cli_check(npu_cmdbuf_fill(cmdbuf, &norm->inv_std, norm->op.epsilon), spec);
@@ -196,9 +250,9 @@ static void derive_stats(struct norm *norm)
 
 static void run(char **argv)
 {
-	struct norm norm = {};
+	struct norm_run norm = {};
 	struct npu_session *session = &norm.session;
-	const struct options *o = &norm.options;
+	const struct norm_options *o = &norm.options;
 	struct npu_norm *op = &norm.op;
 	struct npu_input input;
 
@@ -231,8 +285,8 @@ static void run(char **argv)
 	npu_session_output(session, o->out, &norm.y);
 	npu_session_output(session, o->mean_out, &norm.mean);
 	npu_session_output(session, o->inv_std_out, &norm.inv_std);
-	npu_session_output(session, o->running_mean_out, &norm.running_mean);
-	npu_session_output(session, o->running_var_out, &norm.running_var);
+	npu_session_output(session, o->running_mean_out, &norm.running_mean.saved);
+	npu_session_output(session, o->running_var_out, &norm.running_var.saved);
 	npu_session_run(session);
 	npu_session_close(session);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "session.h"
+#include "input.h"
 
 static void parse_extents(const char *text, uint64_t dims[2])
 {

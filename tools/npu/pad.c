@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "session.h"
+#include "input.h"
 
 #define ROW_ALIGN 32
 

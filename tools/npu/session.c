@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
+/* Record one command buffer, run it, and save its results. */
 #include <math.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "session.h"
-
-#define SUFFIX ".safetensors"
 
 void npu_session_open(struct npu_session *session)
 {
@@ -41,30 +39,6 @@ struct npu_tensor npu_session_convert(struct npu_session *session, const char *s
 	return dst;
 }
 
-/* A path and a name may both hold colons and slashes. Returns the name, cut off @path, or NULL. */
-static const char *split_output(char *path)
-{
-	for (char *at = path; (at = strstr(at, SUFFIX)); ) {
-		char *slash, *folder;
-		bool in_folder;
-
-		at += strlen(SUFFIX);
-		if (!*at || !strcmp(at, ":"))
-			npu_cli_usage("%s: name the tensor to write, as FILE%s:NAME", path, SUFFIX);
-		if (*at != ':')
-			continue;
-		slash = strchr(at, '/');
-		folder = slash ? npu_cli_need(strndup(path, slash + 1 - path)) : NULL;
-		in_folder = folder && !access(folder, F_OK);
-		free(folder);
-		if (!in_folder) {
-			*at = '\0';
-			return at + 1;
-		}
-	}
-	return NULL;
-}
-
 void npu_session_output(struct npu_session *session, const char *spec,
 			const struct npu_tensor *tensor)
 {
@@ -79,7 +53,9 @@ void npu_session_output(struct npu_session *session, const char *spec,
 	output = &session->outputs[session->nr_outputs++];
 	path = npu_cli_need(strdup(spec));
 	output->path = path;
-	output->name = split_output(path);
+	output->name = npu_file_split_output(path);
+	if (output->name && !*output->name)
+		npu_cli_usage("%s: name the tensor to write, as FILE.safetensors:NAME", path);
 
 	result = *tensor;
 	if (!output->name && tensor->dtype == NPU_BF16)
@@ -119,7 +95,7 @@ void npu_session_run(struct npu_session *session)
 
 	for (size_t i = 0; i < session->nr_outputs && !session->expect_nonfinite; i++)
 		note_nonfinite(&session->outputs[i]);
-	/* A reader that leaves is a failure like any other, after which we clean up. */
+	/* A closed pipe must not kill the program before it has removed its temporary files. */
 	if (session->nr_outputs)
 		signal(SIGPIPE, SIG_IGN);
 	if (npu_file_save(session->outputs, session->nr_outputs))

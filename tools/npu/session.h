@@ -4,31 +4,9 @@
 
 #include "cli.h"
 
-#define NPU_TILE 16
-
 #define NPU_TYPE(dtype) (1U << (dtype))
 #define NPU_FLOAT_TYPES \
 	(NPU_TYPE(NPU_F16) | NPU_TYPE(NPU_BF16) | NPU_TYPE(NPU_F32) | NPU_TYPE(NPU_F64))
-
-/**
- * struct npu_input - A tensor argument, in host memory
- * @spec: The argument.
- * @file: The contents of its file.
- * @array: The tensor in them.
- * @dtype: Its type on the device, where f64 is f32.
- * @tiled: It is the NZ form of a matrix, and its other elements are padding.
- * @rows: Of that matrix.
- * @cols: Likewise.
- */
-struct npu_input {
-	const char *spec;
-	struct npu_infile file;
-	struct npu_array array;
-	uint32_t dtype;
-	bool tiled;
-	uint64_t rows;
-	uint64_t cols;
-};
 
 /* A device, one command buffer for it, and the results to write once that has run. */
 struct npu_session {
@@ -39,7 +17,7 @@ struct npu_session {
 	size_t nr_buffers;
 	struct npu_file_output *outputs;
 	size_t nr_outputs;
-	/* Infinities or NaNs in the results are no news. */
+	/* Infinities and NaNs in the results are expected, and get no warning. */
 	bool expect_nonfinite;
 };
 
@@ -60,23 +38,6 @@ void npu_session_output(struct npu_session *session, const char *spec,
 /* Run the command buffer, and write the outputs. */
 void npu_session_run(struct npu_session *session);
 void npu_session_close(struct npu_session *session);
-
-/* Read @spec, whose type must be in the mask @types. */
-void npu_input_open(struct npu_input *input, const char *spec, unsigned int types);
-struct npu_cli_text npu_input_shape(const struct npu_input *input);
-
-/* Require the NZ form of a @rows x @cols matrix; @why names what gave those numbers. */
-void npu_input_expect_nz(struct npu_input *input, uint64_t rows, uint64_t cols, const char *why);
-
-/*
- * Move @input to the device as a dense tensor of type @dtype, and close it. Surprises in the
- * conversion are reported, and with @implicit, so is any rounding.
- */
-struct npu_tensor npu_input_load(struct npu_input *input, struct npu_session *session,
-				 uint32_t dtype, bool implicit);
-
-/* Element @index, in memory order, of a float array. */
-double npu_array_value(const struct npu_array *array, uint64_t index);
 
 static inline uint64_t npu_tiles(uint64_t extent)
 {

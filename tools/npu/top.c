@@ -163,7 +163,7 @@ static void sample_rank(struct sample *now, const struct sample *before)
 			client->busy_ns = base;
 		client->load = (double)(client->busy_ns - base) /
 			       (double)(now->time - before->time) / (double)(client->capacity ?: 1);
-		/* Time is accounted in lumps, and the scan is not instant. */
+		/* Busy time grows in steps and the scan takes time, so this can pass 1. */
 		if (client->load > 1)
 			client->load = 1;
 	}
