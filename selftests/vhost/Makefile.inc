@@ -3,7 +3,7 @@ selftests/vhost/%: folder_cppflags = $(DRM_CFLAGS) $(URING_CFLAGS) -I$(srcdir)/t
 selftests/vhost/%: LDADD = selftests/vhost/libmock.la $(ioctl_libs)
 
 check_LTLIBRARIES += selftests/vhost/libmock.la
-selftests_vhost_libmock_la_SOURCES = selftests/vhost/frontend.c selftests/vhost/frontend.h \
+selftests_vhost_libmock_la_SOURCES = selftests/vhost/vmm.c selftests/vhost/vmm.h \
 	selftests/vhost/server.c selftests/vhost/server.h
 
 vhost_tests = selftests/vhost/program selftests/vhost/messages selftests/vhost/requests \

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "frontend.h"
+#include "vmm.h"
 #include "vhost-user/session.h"
 
 #define MAX_STEPS	48
@@ -18,8 +18,8 @@ struct input {
 	size_t left;
 };
 
-static struct npu_session session;
-static struct frontend front;
+static struct npu_vhost_session session;
+static struct vmm vmm;
 
 static uint8_t take(struct input *input)
 {
@@ -45,13 +45,13 @@ static void turn(void)
 	struct pollfd fds[NPU_SESSION_FDS];
 	char replies[KIB];
 
-	npu_session_prepare(&session, fds);
+	npu_vhost_session_prepare(&session, fds);
 	MUST(poll(fds, NPU_SESSION_FDS, 0) >= 0);
-	npu_session_dispatch(&session, fds);
-	while (recv(front.socket, replies, sizeof(replies), MSG_DONTWAIT) > 0)
+	npu_vhost_session_dispatch(&session, fds);
+	while (recv(vmm.socket, replies, sizeof(replies), MSG_DONTWAIT) > 0)
 		;
 	/* The mock never waits here: what the device has not taken is overwritten. */
-	front.rings[REQUESTS].taken = front.rings[REQUESTS].offered;
+	vmm.rings[REQUESTS].taken = vmm.rings[REQUESTS].offered;
 }
 
 union body {
@@ -138,12 +138,12 @@ static void send_request(struct input *input, uint16_t type, uint32_t id)
 
 		part.flags = NPU_VIRTIO_F_MORE;
 		part.size = 8;
-		fragment_send(&front, part, &batch.body);
+		fragment_send(&vmm, part, &batch.body);
 		part.flags = NPU_VIRTIO_F_CONTINUED | batch.header.flags;
 		part.size = size - 8;
-		fragment_send(&front, part, (uint8_t *)&batch.body + 8);
+		fragment_send(&vmm, part, (uint8_t *)&batch.body + 8);
 	} else {
-		batch_send(&front, &batch, sizeof(batch.header) + size);
+		batch_send(&vmm, &batch, sizeof(batch.header) + size);
 	}
 }
 
@@ -154,24 +154,24 @@ static void send_message(struct input *input)
 		uint8_t payload[sizeof(union vhost_user_payload)];
 	} message = { { take(input) % 26, VHOST_USER_VERSION | VHOST_USER_NEED_REPLY, 8 } };
 	union vhost_user_payload payload = { .config = {} };
-	int fds[2] = { front.ram_fd, front.ram_fd };
+	int fds[2] = { vmm.ram_fd, vmm.ram_fd };
 	uint8_t choice = take(input);
 	size_t nr_fds = 0;
 
 	payload.state = (struct vhost_user_state){ choice & 1, choice >> 1 };
 	switch (message.header.request) {
 	case VHOST_USER_SET_MEM_TABLE:
-		payload.table = frontend_table();
+		payload.table = vmm_table();
 		message.header.size = 8 + 2 * sizeof(struct vhost_user_region);
 		nr_fds = 2;
 		break;
 	case VHOST_USER_SET_VRING_ADDR:
-		payload.addr = frontend_ring_addr(choice & 1);
+		payload.addr = vmm_ring_addr(choice & 1);
 		message.header.size = sizeof(payload.addr);
 		break;
 	case VHOST_USER_SET_VRING_KICK ... VHOST_USER_SET_VRING_ERR:
 		payload.number = choice & 1;
-		fds[nr_fds++] = front.rings[choice & 1].kick;
+		fds[nr_fds++] = vmm.rings[choice & 1].kick;
 		break;
 	case VHOST_USER_GET_CONFIG:
 		payload.config.size = 8;
@@ -183,7 +183,7 @@ static void send_message(struct input *input)
 	memcpy(message.payload, &payload, sizeof(payload));
 	choice = sizeof(message.header) + message.header.size;
 	damage(input, &message, choice);
-	socket_send(front.socket, &message, choice, fds, nr_fds);
+	socket_send(vmm.socket, &message, choice, fds, nr_fds);
 }
 
 static void restart(bool reset)
@@ -191,21 +191,21 @@ static void restart(bool reset)
 	uint16_t bases[NPU_VIRTIO_NR_VQS];
 
 	for (uint32_t i = 0; i < NPU_VIRTIO_NR_VQS; i++)
-		message_set(&front, VHOST_USER_GET_VRING_BASE, i);
+		message_set(&vmm, VHOST_USER_GET_VRING_BASE, i);
 	turn();
 	for (uint32_t i = 0; i < NPU_VIRTIO_NR_VQS; i++)
 		bases[i] = session.rings[i].next;
 	if (reset)
-		frontend_start(&front);
+		vmm_start(&vmm);
 	else
-		frontend_resume(&front, bases);
+		vmm_resume(&vmm, bases);
 }
 
 static void step(struct input *input)
 {
 	uint8_t choice = take(input);
-	struct vring *ring = &front.rings[choice >> 7].vring;
-	struct vring_desc *desc = ring_next_desc(&front, REQUESTS);
+	struct vring *ring = &vmm.rings[choice >> 7].vring;
+	struct vring_desc *desc = ring_next_desc(&vmm, REQUESTS);
 
 	switch (choice % 16) {
 	case 0:
@@ -225,7 +225,7 @@ static void step(struct input *input)
 		restart(choice >> 7);
 		break;
 	default:
-		ring_offer_events(&front);
+		ring_offer_events(&vmm);
 	}
 }
 
@@ -239,12 +239,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fds[2];
 
 	if (!session.device)
-		MUST(npu_session_init(&session, 2, 8));
+		MUST(npu_vhost_session_init(&session, 2, 8));
 	MUST(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds));
-	npu_session_open(&session, fds[1]);
-	frontend_init(&front, fds[0]);
-	frontend_negotiate(&front);
-	frontend_start(&front);
+	npu_vhost_session_open(&session, fds[1]);
+	vmm_init(&vmm, fds[0]);
+	vmm_negotiate(&vmm);
+	vmm_start(&vmm);
 	for (size_t i = 0; i < COUNT(boot); i++)
 		send_request(&(struct input){ (const uint8_t[]){ 0, 16, 1 },
 					      boot[i] == NPU_VIRTIO_CMDBUF_CREATE ? 3 : 0 },
@@ -256,7 +256,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		step(&input);
 		turn();
 	}
-	npu_session_close(&session);
-	frontend_fini(&front);
+	npu_vhost_session_close(&session);
+	vmm_fini(&vmm);
 	return 0;
 }

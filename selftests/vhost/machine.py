@@ -57,7 +57,7 @@ class Device:
 
 
 class Impostor:
-    """Enough of a back end for QEMU to start, with a configuration space of the test's choice."""
+    """Enough of a device for QEMU to start, with a configuration space of the test's choice."""
 
     def __init__(self, stack, path, config):
         self.path = path

@@ -95,29 +95,29 @@ TEST(an_inherited_listener_serves_many_guests)
 
 TEST(an_inherited_connection_ends_the_program_when_it_closes)
 {
-	struct frontend front;
+	struct vmm vmm;
 	struct server server;
 	int fds[2];
 
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
 	fcntl(fds[0], F_SETFD, FD_CLOEXEC);
 	spawn_with_fd(&server, fds[1]);
-	guest_boot(&front, fds[0]);
-	EXPECT_TRUE(guest_works(&front));
-	frontend_fini(&front);
+	guest_boot(&vmm, fds[0]);
+	EXPECT_TRUE(guest_works(&vmm));
+	vmm_fini(&vmm);
 	EXPECT_EQ(0, reap(server.pid));
 }
 
 FIXTURE(served)
 {
 	struct server server;
-	struct frontend front;
+	struct vmm vmm;
 };
 
 FIXTURE_SETUP(served)
 {
 	server_start(&self->server);
-	guest_boot(&self->front, server_connect(&self->server));
+	guest_boot(&self->vmm, server_connect(&self->server));
 }
 
 FIXTURE_TEARDOWN(served)
@@ -127,27 +127,27 @@ FIXTURE_TEARDOWN(served)
 
 TEST_F(served, sigterm_ends_it_cleanly_in_the_middle_of_a_job)
 {
-	guest_hog(&self->front, 2);
-	EXPECT_TRUE(guest_hog_writes(&self->front, PATIENCE_MS));
+	guest_hog(&self->vmm, 2);
+	EXPECT_TRUE(guest_hog_writes(&self->vmm, PATIENCE_MS));
 }
 
 TEST_F(served, a_second_program_on_the_socket_is_refused_and_disturbs_nobody)
 {
 	EXPECT_TRUE(EXITS_SAYING(1, "is in use: stop the program that listens there",
 				 "--socket-path", self->server.path));
-	EXPECT_TRUE(guest_works(&self->front));
-	frontend_fini(&self->front);
+	EXPECT_TRUE(guest_works(&self->vmm));
+	vmm_fini(&self->vmm);
 	EXPECT_TRUE(server_serves(&self->server));
 }
 
 TEST_F(served, a_second_guest_is_turned_away_with_the_cure)
 {
-	struct frontend second;
+	struct vmm second;
 
-	frontend_init(&second, server_connect(&self->server));
+	vmm_init(&second, server_connect(&self->server));
 	EXPECT_EQ(-1, message_receive(&second, 0, NULL, 0));
 	EXPECT_TRUE(server_said(&self->server, "start one npu-vhost-user for each device"));
-	EXPECT_TRUE(guest_works(&self->front));
+	EXPECT_TRUE(guest_works(&self->vmm));
 }
 
 TEST_F(served, guest_after_guest_leaves_nothing_behind)
@@ -160,12 +160,12 @@ TEST_F(served, guest_after_guest_leaves_nothing_behind)
 		struct submit hang = body_submit(FIRST, 2);
 
 		hang.args.fault = NPU_FAULT_HANG;
-		ASSERT_EQ(0, guest_buffer(&self->front, 2, scattered));
-		guest_submit(&self->front, FIRST, hang);
-		ring_drain(&self->front);
-		frontend_fini(&self->front);
-		guest_boot(&self->front, server_connect(&self->server));
-		ASSERT_TRUE(guest_works(&self->front));
+		ASSERT_EQ(0, guest_buffer(&self->vmm, 2, scattered));
+		guest_submit(&self->vmm, FIRST, hang);
+		ring_drain(&self->vmm);
+		vmm_fini(&self->vmm);
+		guest_boot(&self->vmm, server_connect(&self->server));
+		ASSERT_TRUE(guest_works(&self->vmm));
 	}
 	EXPECT_EQ(holdings, server_holdings(&self->server));
 }
@@ -207,7 +207,7 @@ static bool sleeps(pid_t pid)
 
 TEST_F(served, no_thread_wakes_while_the_guest_is_idle)
 {
-	ASSERT_TRUE(guest_works(&self->front));
+	ASSERT_TRUE(guest_works(&self->vmm));
 	usleep(1100 * 1000);
 	EXPECT_TRUE(EVENTUALLY(sleeps(self->server.pid)));
 }
@@ -217,16 +217,16 @@ TEST_F(served, another_wire_version_is_refused_with_the_cure)
 	struct npu_virtio_hello hello = { NPU_VIRTIO_VERSION + 1, 100 };
 
 	EXPECT_EQ(EPROTONOSUPPORT,
-		  request_call(&self->front, NPU_VIRTIO_HELLO, 0, &hello, sizeof(hello)));
+		  request_call(&self->vmm, NPU_VIRTIO_HELLO, 0, &hello, sizeof(hello)));
 	EXPECT_TRUE(server_said(&self->server, "use npu.ko and npu-vhost-user of one release"));
 }
 
 TEST_F(served, ram_that_shows_no_request_is_reported_as_unshared)
 {
-	frontend_fini(&self->front);
-	frontend_init(&self->front, server_connect(&self->server));
-	frontend_negotiate(&self->front);
-	frontend_resume(&self->front, (uint16_t[]){ 0, 0 });
+	vmm_fini(&self->vmm);
+	vmm_init(&self->vmm, server_connect(&self->server));
+	vmm_negotiate(&self->vmm);
+	vmm_resume(&self->vmm, (uint16_t[]){ 0, 0 });
 	EXPECT_TRUE(server_said(&self->server, "share=on"));
 }
 

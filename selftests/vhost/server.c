@@ -104,62 +104,62 @@ unsigned int server_holdings(const struct server *server)
 	return count;
 }
 
-int guest_buffer(struct frontend *front, uint32_t id, struct buffer buffer)
+int guest_buffer(struct vmm *vmm, uint32_t id, struct buffer buffer)
 {
-	return request_call(front, NPU_VIRTIO_BUFFER_CREATE, id, &buffer, buffer_size(&buffer));
+	return request_call(vmm, NPU_VIRTIO_BUFFER_CREATE, id, &buffer, buffer_size(&buffer));
 }
 
-int guest_queue(struct frontend *front, uint32_t id, struct npu_virtio_queue queue)
+int guest_queue(struct vmm *vmm, uint32_t id, struct npu_virtio_queue queue)
 {
-	return request_call(front, NPU_VIRTIO_QUEUE_CREATE, id, &queue, sizeof(queue));
+	return request_call(vmm, NPU_VIRTIO_QUEUE_CREATE, id, &queue, sizeof(queue));
 }
 
-uint32_t guest_submit(struct frontend *front, uint32_t queue, struct submit submit)
+uint32_t guest_submit(struct vmm *vmm, uint32_t queue, struct submit submit)
 {
-	return request_send(front, NPU_VIRTIO_SUBMIT, 0, queue, &submit, submit_size(&submit));
+	return request_send(vmm, NPU_VIRTIO_SUBMIT, 0, queue, &submit, submit_size(&submit));
 }
 
-int guest_result(struct frontend *front, uint32_t tag)
+int guest_result(struct vmm *vmm, uint32_t tag)
 {
-	struct event event = event_next(front);
+	struct event event = event_next(vmm);
 
 	MUST(event.header.type == NPU_VIRTIO_DONE && event.header.tag == tag);
 	return (int)event.result.error;
 }
 
-void guest_boot(struct frontend *front, int socket)
+void guest_boot(struct vmm *vmm, int socket)
 {
 	struct fill fill = body_fill(PAGE / 4, FILL_VALUE);
 
-	frontend_init(front, socket);
-	frontend_negotiate(front);
-	frontend_start(front);
-	frontend_hello(front, 20);
-	MUST(!guest_buffer(front, FIRST, body_buffer(DATA, PAGE)));
-	MUST(!request_call(front, NPU_VIRTIO_CMDBUF_CREATE, FIRST, &fill, sizeof(fill)));
-	MUST(!guest_queue(front, FIRST, body_queue()));
+	vmm_init(vmm, socket);
+	vmm_negotiate(vmm);
+	vmm_start(vmm);
+	vmm_hello(vmm, 20);
+	MUST(!guest_buffer(vmm, FIRST, body_buffer(DATA, PAGE)));
+	MUST(!request_call(vmm, NPU_VIRTIO_CMDBUF_CREATE, FIRST, &fill, sizeof(fill)));
+	MUST(!guest_queue(vmm, FIRST, body_queue()));
 }
 
-bool guest_works(struct frontend *front)
+bool guest_works(struct vmm *vmm)
 {
-	uint32_t *words = memset(front->ram + DATA, 0, PAGE);
+	uint32_t *words = memset(vmm->ram + DATA, 0, PAGE);
 
-	return !guest_result(front, guest_submit(front, FIRST, body_submit(FIRST, FIRST))) &&
+	return !guest_result(vmm, guest_submit(vmm, FIRST, body_submit(FIRST, FIRST))) &&
 	       words_equal(words, PAGE / 4, FILL_VALUE);
 }
 
 bool server_serves(const struct server *server)
 {
-	struct frontend front;
+	struct vmm vmm;
 	bool works;
 
-	guest_boot(&front, server_connect(server));
-	works = guest_works(&front);
-	frontend_fini(&front);
+	guest_boot(&vmm, server_connect(server));
+	works = guest_works(&vmm);
+	vmm_fini(&vmm);
 	return works;
 }
 
-uint32_t guest_hog(struct frontend *front, uint32_t id)
+uint32_t guest_hog(struct vmm *vmm, uint32_t id)
 {
 	static struct {
 		struct npu_virtio_cmdbuf args;
@@ -172,15 +172,15 @@ uint32_t guest_hog(struct frontend *front, uint32_t id)
 		body.fills[i].dst.dtype = NPU_DTYPE_U8;
 		body.fills[i].dst.strides[0] = 2;
 	}
-	MUST(!guest_buffer(front, id, body_buffer(HOG_AT, HOG_BYTES)));
-	MUST(!request_call(front, NPU_VIRTIO_CMDBUF_CREATE, id, &body, sizeof(body)));
-	MUST(!guest_queue(front, id, body_queue()));
-	return guest_submit(front, id, body_submit(id, id));
+	MUST(!guest_buffer(vmm, id, body_buffer(HOG_AT, HOG_BYTES)));
+	MUST(!request_call(vmm, NPU_VIRTIO_CMDBUF_CREATE, id, &body, sizeof(body)));
+	MUST(!guest_queue(vmm, id, body_queue()));
+	return guest_submit(vmm, id, body_submit(id, id));
 }
 
-bool guest_hog_writes(struct frontend *front, int ms)
+bool guest_hog_writes(struct vmm *vmm, int ms)
 {
-	uint32_t *words = memset(front->ram + HOG_AT, 0, HOG_BYTES);
+	uint32_t *words = memset(vmm->ram + HOG_AT, 0, HOG_BYTES);
 	int64_t end = now_ns() + ms * MS;
 
 	while (words_equal(words, HOG_BYTES / 4, 0)) {

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_VHOST_SERVER_H
 #define SELFTESTS_VHOST_SERVER_H
 
-#include "frontend.h"
+#include "vmm.h"
 
 #define MAX_MAPPINGS	64
 /* The objects that guest_boot() makes all have this id. The buffer is the page at DATA. */
@@ -32,21 +32,21 @@ bool server_said(const struct server *server, const char *text);
 unsigned int server_holdings(const struct server *server);
 
 /* Start, greet, and create a buffer, a command buffer that fills it, and a queue. */
-void guest_boot(struct frontend *front, int socket);
+void guest_boot(struct vmm *vmm, int socket);
 /* Does a job on those three still do its work? */
-bool guest_works(struct frontend *front);
+bool guest_works(struct vmm *vmm);
 /* Does a new guest find the server in order? */
 bool server_serves(const struct server *server);
 
-int guest_buffer(struct frontend *front, uint32_t id, struct buffer buffer);
-int guest_queue(struct frontend *front, uint32_t id, struct npu_virtio_queue queue);
+int guest_buffer(struct vmm *vmm, uint32_t id, struct buffer buffer);
+int guest_queue(struct vmm *vmm, uint32_t id, struct npu_virtio_queue queue);
 /* Returns the job's tag. */
-uint32_t guest_submit(struct frontend *front, uint32_t queue, struct submit submit);
+uint32_t guest_submit(struct vmm *vmm, uint32_t queue, struct submit submit);
 /* The next event must be this job's end; returns its result. */
-int guest_result(struct frontend *front, uint32_t tag);
+int guest_result(struct vmm *vmm, uint32_t tag);
 /* Submit a job that writes to the data pages for many seconds; its objects have id @id. */
-uint32_t guest_hog(struct frontend *front, uint32_t id);
+uint32_t guest_hog(struct vmm *vmm, uint32_t id);
 /* Wipe what the hog writes, and tell whether it comes back within @ms. */
-bool guest_hog_writes(struct frontend *front, int ms);
+bool guest_hog_writes(struct vmm *vmm, int ms);
 
 #endif

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Jobs. One that needs scratch is held until it is about to compute and, if it needs much, until
- * the budget has room. So scratch is bounded, and no job fails for want of it.
+ * Jobs, and the scratch memory that they compute in. Allocating it at submit would let a guest's
+ * queued jobs take any amount. So a job that needs scratch enters the scheduler held, and gets its
+ * scratch when it reaches the head of its queue. If it needs much, it also waits until the budget
+ * has room. This bounds the memory, and no job fails because the budget is spent.
  */
 
 #include <endian.h>
@@ -12,7 +14,7 @@
 
 #include "object.h"
 
-/* Times a priority's cost: how long later jobs may overtake one that waits for scratch. */
+/* Later jobs may overtake one that waits for scratch for this long times its priority's cost. */
 #define TURN_NS 1000000000ULL
 
 static bool is_job_error(u32 error)
@@ -20,50 +22,50 @@ static bool is_job_error(u32 error)
 	return error == EIO || error == ETIMEDOUT || error == ECANCELED || error == ENODEV;
 }
 
-static u64 scratch_size(const struct npu_job *job)
+static u64 scratch_size(const struct npu_vhost_job *job)
 {
 	return job->cmdbuf ? npu_round_up(job->cmdbuf->program.scratch_size, NPU_SCRATCH_ALIGN) : 0;
 }
 
-static u64 scratch_cost(const struct npu_job *job)
+static u64 scratch_cost(const struct npu_vhost_job *job)
 {
 	return scratch_size(job) > NPU_SMALL_SCRATCH ? scratch_size(job) : 0;
 }
 
-static struct npu_job *job_of(struct npu_sched_job *part)
+static struct npu_vhost_job *job_of(struct npu_sched_job *sched_job)
 {
-	if (!part)
-		return NULL;
-	return (void *)((u8 *)part - (part->slots ? offsetof(struct npu_job, sched) :
-						    offsetof(struct npu_job, delay)));
+	/* It is the first member of its part. */
+	return sched_job ? ((struct npu_vhost_part *)sched_job)->job : NULL;
 }
 
-static void give_scratch(struct npu_objects *objects, struct npu_sched *sched, struct npu_job *job)
+static void give_scratch(struct npu_vhost_objects *objects, struct npu_sched *sched,
+			 struct npu_vhost_job *job)
 {
-	job->sched.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, scratch_size(job));
-	if (job->sched.scratch)
+	job->work.sched.scratch = aligned_alloc(NPU_SCRATCH_ALIGN, scratch_size(job));
+	if (job->work.sched.scratch)
 		objects->scratch_bytes += scratch_cost(job);
-	npu_sched_unblock(sched, &job->sched, job->sched.scratch ? 0 : -EIO, npu_pool_now());
+	npu_sched_unblock(sched, &job->work.sched, job->work.sched.scratch ? 0 : -EIO,
+			  npu_pool_now());
 }
 
-static void await_scratch(struct npu_objects *objects, struct npu_job *job)
+static void await_scratch(struct npu_vhost_objects *objects, struct npu_vhost_job *job)
 {
-	struct npu_job *before = TAILQ_LAST(&objects->scratch_waiters, npu_job_list);
+	struct npu_vhost_job *before = TAILQ_LAST(&objects->scratch_waiters, npu_vhost_job_list);
 
 	job->turn = npu_pool_now() + job->queue->sched.cost * TURN_NS;
 	while (before && before->turn > job->turn)
-		before = TAILQ_PREV(before, npu_job_list, link);
+		before = TAILQ_PREV(before, npu_vhost_job_list, link);
 	if (before)
 		TAILQ_INSERT_AFTER(&objects->scratch_waiters, before, job, link);
 	else
 		TAILQ_INSERT_HEAD(&objects->scratch_waiters, job, link);
 }
 
-/* With the pool locked, after the queue's head may have changed. */
-static void share_scratch(struct npu_objects *objects, struct npu_sched *sched,
-			  const struct npu_queue *queue)
+/* Hand out what scratch can be had. Call it, with the pool locked, if @queue has a new head. */
+static void share_scratch(struct npu_vhost_objects *objects, struct npu_sched *sched,
+			  const struct npu_vhost_queue *queue)
 {
-	struct npu_job *job = job_of(queue->sched.head);
+	struct npu_vhost_job *job = job_of(queue->sched.head);
 
 	if (job && queue->sched.head->blocked && !job->turn) {
 		if (scratch_cost(job))
@@ -79,15 +81,15 @@ static void share_scratch(struct npu_objects *objects, struct npu_sched *sched,
 	}
 }
 
-void npu_job_ended(void *context, struct npu_sched *sched, struct npu_sched_job *ended)
+void npu_vhost_job_ended(void *context, struct npu_sched *sched, struct npu_sched_job *ended)
 {
-	struct npu_objects *objects = context;
-	struct npu_job *job = job_of(ended);
+	struct npu_vhost_objects *objects = context;
+	struct npu_vhost_job *job = job_of(ended);
 
-	if (ended == &job->delay) {
+	if (ended == &job->delay.sched) {
 		/* A failure has cancelled the job itself, which comes here next. */
 		if (ended->result)
-			job->sched.result = ended->result;
+			job->work.sched.result = ended->result;
 		share_scratch(objects, sched, job->queue);
 		return;
 	}
@@ -105,13 +107,13 @@ void npu_job_ended(void *context, struct npu_sched *sched, struct npu_sched_job 
 	}
 }
 
-static int bind_slot(struct npu_objects *objects, struct npu_job *job,
+static int bind_slot(struct npu_vhost_objects *objects, struct npu_vhost_job *job,
 		     const struct npu_virtio_binding *binding)
 {
 	static const u8 zeros[NPU_VIRTIO_INLINE_SIZE];
 	u32 id = le32toh(binding->buffer), size = le32toh(binding->inline_size);
-	struct npu_buffer *buffer = npu_object_find(objects->buffers, id);
-	union npu_slot *slot = &job->slots[job->nr_slots];
+	struct npu_vhost_buffer *buffer = npu_vhost_object_find(objects->buffers, id);
+	union npu_vhost_slot *slot = &job->slots[job->nr_slots];
 	u64 offset = le64toh(binding->offset);
 	int ret;
 
@@ -134,7 +136,7 @@ static int bind_slot(struct npu_objects *objects, struct npu_job *job,
 	return 0;
 }
 
-static void unbind_and_free(struct npu_job *job)
+static void unbind_and_free(struct npu_vhost_job *job)
 {
 	for (u32 i = 0; i < job->nr_slots; i++)
 		if (job->addresses[i] != job->slots[i].data)
@@ -142,16 +144,17 @@ static void unbind_and_free(struct npu_job *job)
 	free(job);
 }
 
-static int enqueue(struct npu_objects *objects, struct npu_job *job, bool reset)
+static int enqueue(struct npu_vhost_objects *objects, struct npu_vhost_job *job, bool reset)
 {
 	struct npu_sched *sched = npu_pool_lock(objects->pool);
 	int ret = reset ? npu_sched_reset(&job->queue->sched) : 0;
 
 	if (!ret) {
 		objects->nr_unfinished++;
-		if (job->delay.fault)
-			npu_sched_submit(sched, &job->queue->sched, &job->delay, npu_pool_now());
-		npu_sched_submit(sched, &job->queue->sched, &job->sched, npu_pool_now());
+		if (job->delay.sched.fault)
+			npu_sched_submit(sched, &job->queue->sched, &job->delay.sched,
+					 npu_pool_now());
+		npu_sched_submit(sched, &job->queue->sched, &job->work.sched, npu_pool_now());
 		share_scratch(objects, sched, job->queue);
 	}
 	npu_pool_unlock(objects->pool);
@@ -159,38 +162,39 @@ static int enqueue(struct npu_objects *objects, struct npu_job *job, bool reset)
 }
 
 /* A job holds no scratch while it sleeps, and none at all if it will never compute. */
-static void plan_scratch(struct npu_job *job)
+static void plan_scratch(struct npu_vhost_job *job)
 {
-	if (!scratch_size(job) || job->sched.result)
+	if (!scratch_size(job) || job->work.sched.result)
 		return;
-	if (job->sched.fault == NPU_FAULT_DELAY) {
-		job->delay.fault = NPU_FAULT_DELAY;
-		job->delay.fault_ms = job->sched.fault_ms;
-		job->sched.fault = 0;
-		job->sched.fault_ms = 0;
+	if (job->work.sched.fault == NPU_FAULT_DELAY) {
+		job->delay.sched.fault = NPU_FAULT_DELAY;
+		job->delay.sched.fault_ms = job->work.sched.fault_ms;
+		job->work.sched.fault = 0;
+		job->work.sched.fault_ms = 0;
 	}
-	job->sched.blocked = !job->sched.fault;
+	job->work.sched.blocked = !job->work.sched.fault;
 }
 
-static bool submit_valid(const struct npu_request *request)
+static bool submit_valid(const struct npu_vhost_request *request)
 {
 	const struct npu_virtio_submit *args = request->body;
 
-	return npu_request_has_array(request, sizeof(*args), args->nr_bindings, args->stride,
-				     sizeof(struct npu_virtio_binding)) &&
+	return npu_vhost_request_has_array(request, sizeof(*args), args->nr_bindings, args->stride,
+					   sizeof(struct npu_virtio_binding)) &&
 	       !args->pad && !(le32toh(args->flags) & ~NPU_VIRTIO_SUBMIT_RESET) &&
 	       npu_sched_fault_valid(le32toh(args->fault), le32toh(args->fault_ms)) &&
 	       (!args->error || is_job_error(le32toh(args->error)));
 }
 
-int npu_job_submit(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_job_submit(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
 	const struct npu_virtio_submit *args = request->body;
 	const struct npu_virtio_binding *bindings = (const void *)(args + 1);
-	struct npu_cmdbuf *cmdbuf = npu_object_find(objects->cmdbufs, le32toh(args->cmdbuf));
-	struct npu_queue *queue = npu_object_find(objects->queues, request->id);
+	struct npu_vhost_cmdbuf *cmdbuf = npu_vhost_object_find(objects->cmdbufs,
+								le32toh(args->cmdbuf));
+	struct npu_vhost_queue *queue = npu_vhost_object_find(objects->queues, request->id);
 	u32 count = cmdbuf ? cmdbuf->program.nr_slots : 0;
-	struct npu_job *job;
+	struct npu_vhost_job *job;
 	int ret = 0;
 
 	if (!queue || (args->cmdbuf && !cmdbuf))
@@ -203,9 +207,11 @@ int npu_job_submit(struct npu_objects *objects, struct npu_request *request)
 	job = malloc(sizeof(*job) + count * (sizeof(*job->slots) + sizeof(*job->addresses)));
 	if (!job)
 		return -ENOMEM;
-	*job = (struct npu_job){ .queue = queue, .cmdbuf = cmdbuf, .tag = request->tag };
+	*job = (struct npu_vhost_job){ .queue = queue, .cmdbuf = cmdbuf, .tag = request->tag };
+	job->work.job = job;
+	job->delay.job = job;
 	job->addresses = (void **)&job->slots[count];
-	job->sched = (struct npu_sched_job){
+	job->work.sched = (struct npu_sched_job){
 		.program = cmdbuf ? &cmdbuf->program : NULL,
 		.slots = job->addresses,
 		.fault = le32toh(args->fault),
@@ -229,9 +235,9 @@ int npu_job_submit(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-int npu_queue_abort(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_queue_abort(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
-	struct npu_queue *queue = npu_object_find(objects->queues, request->id);
+	struct npu_vhost_queue *queue = npu_vhost_object_find(objects->queues, request->id);
 	const struct npu_virtio_abort *args = request->body;
 	struct npu_sched *sched;
 
@@ -245,7 +251,7 @@ int npu_queue_abort(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-void npu_jobs_collect(struct npu_objects *objects, bool wake)
+void npu_vhost_jobs_collect(struct npu_vhost_objects *objects, bool wake)
 {
 	npu_pool_lock(objects->pool);
 	TAILQ_CONCAT(&objects->done, &objects->ended, link);
@@ -253,7 +259,7 @@ void npu_jobs_collect(struct npu_objects *objects, bool wake)
 	npu_pool_unlock(objects->pool);
 }
 
-void npu_job_free(struct npu_objects *objects, struct npu_job *job)
+void npu_vhost_job_free(struct npu_vhost_objects *objects, struct npu_vhost_job *job)
 {
 	TAILQ_REMOVE(&objects->done, job, link);
 	if (job->cmdbuf)
@@ -264,23 +270,23 @@ void npu_job_free(struct npu_objects *objects, struct npu_job *job)
 	unbind_and_free(job);
 }
 
-static u32 highest_queue(const struct npu_objects *objects)
+static u32 highest_queue(const struct npu_vhost_objects *objects)
 {
 	return npu_min(objects->highest_id, NPU_MAX_QUEUES);
 }
 
-void npu_jobs_survey(struct npu_objects *objects,
-		     void (*report)(void *arg, const struct npu_job *job), void *arg)
+void npu_vhost_jobs_survey(struct npu_vhost_objects *objects,
+			   void (*report)(void *arg, const struct npu_vhost_job *job), void *arg)
 {
 	npu_pool_lock(objects->pool);
 	for (u32 id = 1; id <= highest_queue(objects); id++) {
-		const struct npu_queue *queue = objects->queues[id];
-		struct npu_job *job = queue ? job_of(queue->sched.head) : NULL;
+		const struct npu_vhost_queue *queue = objects->queues[id];
+		struct npu_vhost_job *job = queue ? job_of(queue->sched.head) : NULL;
 
-		/* One that sits out a staged fault has a timer, which will end the wait. */
-		if (job && (job->sched.busy_ns != job->reported_ns ||
+		/* A job that sleeps in a staged fault is alive: a timer will wake it. */
+		if (job && (job->work.sched.busy_ns != job->reported_ns ||
 			    queue->sched.state == NPU_SCHED_ASLEEP)) {
-			job->reported_ns = job->sched.busy_ns;
+			job->reported_ns = job->work.sched.busy_ns;
 			report(arg, job);
 		}
 	}
@@ -289,13 +295,13 @@ void npu_jobs_survey(struct npu_objects *objects,
 
 static bool all_ended(void *arg)
 {
-	return !((const struct npu_objects *)arg)->nr_unfinished;
+	return !((const struct npu_vhost_objects *)arg)->nr_unfinished;
 }
 
-void npu_jobs_clear(struct npu_objects *objects)
+void npu_vhost_jobs_clear(struct npu_vhost_objects *objects)
 {
 	struct npu_sched *sched = npu_pool_lock(objects->pool);
-	struct npu_job *job, *next;
+	struct npu_vhost_job *job, *next;
 
 	for (u32 id = 1; id <= highest_queue(objects); id++)
 		if (objects->queues[id])
@@ -304,10 +310,10 @@ void npu_jobs_clear(struct npu_objects *objects)
 	npu_pool_wait(objects->pool, all_ended, objects, NPU_SCHED_NEVER);
 	npu_pool_unlock(objects->pool);
 
-	npu_jobs_collect(objects, false);
+	npu_vhost_jobs_collect(objects, false);
 	for (job = TAILQ_FIRST(&objects->done); job; job = next) {
 		next = TAILQ_NEXT(job, link);
-		npu_job_free(objects, job);
+		npu_vhost_job_free(objects, job);
 	}
 }
 
@@ -316,7 +322,7 @@ static bool none_running(void *arg)
 	return !((const struct npu_sched *)arg)->running;
 }
 
-void npu_jobs_pause(struct npu_objects *objects, bool pause)
+void npu_vhost_jobs_pause(struct npu_vhost_objects *objects, bool pause)
 {
 	struct npu_sched *sched = npu_pool_lock(objects->pool);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Messages to stderr, at a limited rate. */
 
 #include <limits.h>
 #include <poll.h>
@@ -12,7 +13,7 @@
 #define BURST_LINES	20
 #define BURST_SECONDS	10
 
-void npu_log(const char *format, ...)
+void npu_vhost_log(const char *format, ...)
 {
 	static unsigned int lines;
 	static time_t since;

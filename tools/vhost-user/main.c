@@ -18,6 +18,7 @@
 #include "log.h"
 #include "pool/pool.h"
 #include "session.h"
+#include "socket.h"
 
 #define EXIT_USAGE		2
 #define DEFAULT_MAP_COUNT	65530
@@ -28,7 +29,7 @@
 
 enum { FD_SIGNALS = NPU_SESSION_FDS, FD_LISTENER, NR_FDS };
 
-struct options {
+struct vhost_options {
 	const char *path;
 	int fd;
 	u32 threads;
@@ -53,8 +54,9 @@ static u32 parse_number(const char *option, long least, long most)
 	long value = strtol(optarg, &end, 10);
 
 	if (end == optarg || *end || value < least || value > most) {
-		npu_log("--%s takes a number from %ld to %ld, not \"%s\"", option, least, most,
-			optarg);
+		npu_vhost_log("--%s takes a number from %ld to %ld, not \"%s\"", option, least,
+			      most,
+			      optarg);
 		exit(EXIT_USAGE);
 	}
 	return value;
@@ -70,12 +72,12 @@ static u32 mappings_allowed(void)
 		count = strtoull(text, NULL, 10);
 	if (file)
 		fclose(file);
-	/* No more than one request can name. */
+	/* More runs than one request can list would be of no use. */
 	return npu_min(count - npu_min(count, OWN_MAPPINGS),
 		       NPU_LIMIT_CMDBUF_SIZE / sizeof(struct npu_virtio_run));
 }
 
-static void parse_options(int argc, char **argv, struct options *options)
+static void parse_options(int argc, char **argv, struct vhost_options *options)
 {
 	static const struct option known[] = {
 		{ "socket-path", required_argument, NULL, 's' },
@@ -89,14 +91,14 @@ static void parse_options(int argc, char **argv, struct options *options)
 	};
 	int option;
 
-	/* By convention, this one makes all other arguments count for nothing. */
+	/* The vhost-user conventions say that this option overrides all other arguments. */
 	for (int i = 1; i < argc; i++) {
 		if (!strcmp(argv[i], "--print-capabilities")) {
 			argv[1] = argv[i];
 			break;
 		}
 	}
-	*options = (struct options){ .fd = -1, .max_runs = mappings_allowed() };
+	*options = (struct vhost_options){ .fd = -1, .max_runs = mappings_allowed() };
 	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
 		switch (option) {
 		case 's':
@@ -122,16 +124,16 @@ static void parse_options(int argc, char **argv, struct options *options)
 			       NPU_VIRTIO_VERSION);
 			exit(EXIT_SUCCESS);
 		default:
-			npu_log("try --help");
+			npu_vhost_log("try --help");
 			exit(EXIT_USAGE);
 		}
 	}
 	if (optind < argc) {
-		npu_log("unexpected argument \"%s\"; try --help", argv[optind]);
+		npu_vhost_log("unexpected argument \"%s\"; try --help", argv[optind]);
 		exit(EXIT_USAGE);
 	}
-	if (!options->path == (options->fd < 0)) {
-		npu_log("give either --socket-path or --fd; try --help");
+	if (options->path ? options->fd >= 0 : options->fd < 0) {
+		npu_vhost_log("give either --socket-path or --fd; try --help");
 		exit(EXIT_USAGE);
 	}
 }
@@ -144,13 +146,14 @@ static int socket_option(int fd, int name)
 	return getsockopt(fd, SOL_SOCKET, name, &value, &size) ? -1 : value;
 }
 
-static int open_socket(const struct options *options)
+static int open_socket(const struct vhost_options *options)
 {
 	if (options->path)
-		return npu_socket_listen(options->path);
+		return npu_vhost_socket_listen(options->path);
 	if (socket_option(options->fd, SO_DOMAIN) != AF_UNIX ||
 	    socket_option(options->fd, SO_TYPE) != SOCK_STREAM)
-		return npu_fail(ENOTSOCK, "--fd %d is not an open UNIX stream socket", options->fd);
+		return npu_vhost_fail(ENOTSOCK, "--fd %d is not an open UNIX stream socket",
+				      options->fd);
 	return options->fd;
 }
 
@@ -165,7 +168,7 @@ static int open_signals(void)
 	sigaddset(&signals, SIGINT);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	return fd < 0 ? npu_fail(EIO, "cannot wait for signals: %s", strerror(errno)) : fd;
+	return fd < 0 ? npu_vhost_fail(EIO, "cannot wait for signals: %s", strerror(errno)) : fd;
 }
 
 static bool has_left(int socket)
@@ -175,25 +178,25 @@ static bool has_left(int socket)
 	return poll(&fd, 1, 0) == 1;
 }
 
-/* A second front end is turned away at once: left in the backlog, it would hang without a word. */
-static void admit(struct npu_session *session, int listener)
+/* A second VMM is turned away at once: left in the backlog, it would hang without a word. */
+static void admit(struct npu_vhost_session *session, int listener)
 {
 	int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
 	if (socket < 0)
 		return;
 	if (session->socket >= 0 && !has_left(session->socket)) {
-		npu_log("the socket is in use by another guest: %s",
-			"start one npu-vhost-user for each device");
+		npu_vhost_log("the socket is in use by another guest: %s",
+			      "start one npu-vhost-user for each device");
 		close(socket);
 		return;
 	}
-	npu_session_close(session);
-	npu_session_open(session, socket);
+	npu_vhost_session_close(session);
+	npu_vhost_session_open(session, socket);
 }
 
-/* Until a signal comes or, without a listener, until the one front end has gone. */
-static int serve(struct npu_session *session, int signals, int listener)
+/* Run until a signal comes or, without a listener, until the only VMM has gone. */
+static int serve(struct npu_vhost_session *session, int signals, int listener)
 {
 	struct pollfd fds[NR_FDS] = {
 		[FD_SIGNALS] = { .fd = signals, .events = POLLIN },
@@ -203,14 +206,14 @@ static int serve(struct npu_session *session, int signals, int listener)
 	for (;;) {
 		int ret;
 
-		if (poll(fds, NR_FDS, npu_session_prepare(session, fds)) < 0) {
+		if (poll(fds, NR_FDS, npu_vhost_session_prepare(session, fds)) < 0) {
 			if (errno == EINTR)
 				continue;
-			return npu_fail(EIO, "cannot poll: %s", strerror(errno));
+			return npu_vhost_fail(EIO, "cannot poll: %s", strerror(errno));
 		}
 		if (fds[FD_SIGNALS].revents)
 			return 0;
-		ret = npu_session_dispatch(session, fds);
+		ret = npu_vhost_session_dispatch(session, fds);
 		if (ret && listener < 0)
 			return ret == -ECONNRESET ? 0 : ret;
 		if (fds[FD_LISTENER].revents)
@@ -220,8 +223,8 @@ static int serve(struct npu_session *session, int signals, int listener)
 
 int main(int argc, char **argv)
 {
-	struct npu_session session;
-	struct options options;
+	struct npu_vhost_session session;
+	struct vhost_options options;
 	int signals, socket, ret;
 
 	parse_options(argc, argv, &options);
@@ -234,15 +237,15 @@ int main(int argc, char **argv)
 	if (socket < 0)
 		return EXIT_FAILURE;
 
-	ret = npu_session_init(&session, options.threads, options.max_runs) ? 0 : -ENOMEM;
+	ret = npu_vhost_session_init(&session, options.threads, options.max_runs) ? 0 : -ENOMEM;
 	if (!ret) {
 		bool listening = socket_option(socket, SO_ACCEPTCONN) == 1;
 
 		fcntl(socket, F_SETFL, O_NONBLOCK);
 		if (!listening)
-			npu_session_open(&session, socket);
+			npu_vhost_session_open(&session, socket);
 		ret = serve(&session, signals, listening ? socket : -1);
-		npu_session_fini(&session);
+		npu_vhost_session_fini(&session);
 	}
 	if (options.path)
 		unlink(options.path);

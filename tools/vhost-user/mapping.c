@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The VMM can truncate the files of guest RAM at any time, and touching the lost part then raises
+ * SIGBUS. So every mapping of them is in a list. The handler puts zeros in place of the mapping
+ * that faulted and sets a flag, upon which the session ends.
+ */
 
 #include <errno.h>
 #include <signal.h>
@@ -19,7 +24,7 @@
 
 /* The handler may take this lock, since nobody touches guest memory while holding it. */
 static atomic_flag busy = ATOMIC_FLAG_INIT;
-static LIST_HEAD(, npu_mapping) mappings = LIST_HEAD_INITIALIZER(mappings);
+static LIST_HEAD(, npu_vhost_mapping) mappings = LIST_HEAD_INITIALIZER(mappings);
 static atomic_bool faulted;
 
 static void lock_mappings(void)
@@ -37,7 +42,7 @@ static void unlock_mappings(void)
 static void on_sigbus(int number, siginfo_t *info, void *context)
 {
 	const u8 *address = info->si_addr;
-	struct npu_mapping *mapping;
+	struct npu_vhost_mapping *mapping;
 	int saved = errno;
 
 	atomic_store(&faulted, true);
@@ -55,24 +60,24 @@ static void on_sigbus(int number, siginfo_t *info, void *context)
 	errno = saved;
 }
 
-void npu_mapping_catch_faults(void)
+void npu_vhost_mapping_catch_faults(void)
 {
 	struct sigaction action = { .sa_sigaction = on_sigbus, .sa_flags = SA_SIGINFO };
 
 	sigaction(SIGBUS, &action, NULL);
 }
 
-bool npu_mapping_faulted(void)
+bool npu_vhost_mapping_faulted(void)
 {
 	return atomic_load(&faulted);
 }
 
-void npu_mapping_clear_fault(void)
+void npu_vhost_mapping_clear_fault(void)
 {
 	atomic_store(&faulted, false);
 }
 
-int npu_mapping_create(struct npu_mapping *mapping, size_t size)
+int npu_vhost_mapping_create(struct npu_vhost_mapping *mapping, size_t size)
 {
 	void *base = mmap(NULL, size, PROT_NONE, ANONYMOUS, -1, 0);
 
@@ -86,7 +91,8 @@ int npu_mapping_create(struct npu_mapping *mapping, size_t size)
 	return 0;
 }
 
-int npu_mapping_fill(struct npu_mapping *mapping, size_t at, size_t size, int fd, u64 offset)
+int npu_vhost_mapping_fill(struct npu_vhost_mapping *mapping, size_t at, size_t size, int fd,
+			   u64 offset)
 {
 	if (mmap(mapping->base + at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
 		 (off_t)offset) == MAP_FAILED)
@@ -94,7 +100,7 @@ int npu_mapping_fill(struct npu_mapping *mapping, size_t at, size_t size, int fd
 	return 0;
 }
 
-void npu_mapping_destroy(struct npu_mapping *mapping)
+void npu_vhost_mapping_destroy(struct npu_vhost_mapping *mapping)
 {
 	lock_mappings();
 	LIST_REMOVE(mapping, link);

@@ -10,7 +10,7 @@
 
 _Static_assert(sizeof(struct npu_slot_needs) <= NPU_VIRTIO_SLOT_BYTES, "slots pass their budget");
 
-static int check_new_id(struct npu_objects *objects, u32 id, u32 max, bool taken)
+static int check_new_id(struct npu_vhost_objects *objects, u32 id, u32 max, bool taken)
 {
 	if (!id || id > max)
 		return -EINVAL;
@@ -18,32 +18,32 @@ static int check_new_id(struct npu_objects *objects, u32 id, u32 max, bool taken
 	return taken ? -EEXIST : 0;
 }
 
-bool npu_request_has_array(const struct npu_request *request, size_t head, __le32 count,
-			   __le32 stride, size_t size)
+bool npu_vhost_request_has_array(const struct npu_vhost_request *request, size_t head, __le32 count,
+				 __le32 stride, size_t size)
 {
 	return le32toh(stride) == size && request->size == head + (u64)le32toh(count) * size;
 }
 
-int npu_buffer_create(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_buffer_create(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
 	const struct npu_virtio_buffer *args = request->body;
 	const struct npu_virtio_run *runs = (const void *)(args + 1);
-	struct npu_buffer *buffer;
+	struct npu_vhost_buffer *buffer;
 	int ret;
 
 	ret = check_new_id(objects, request->id, NPU_MAX_BUFFERS,
-			   npu_object_find(objects->buffers, request->id));
+			   npu_vhost_object_find(objects->buffers, request->id));
 	if (ret)
 		return ret;
-	if (!npu_request_has_array(request, sizeof(*args), args->nr_runs, args->stride,
-				   sizeof(*runs)))
+	if (!npu_vhost_request_has_array(request, sizeof(*args), args->nr_runs, args->stride,
+					 sizeof(*runs)))
 		return -EINVAL;
 	buffer = calloc(1, sizeof(*buffer));
 	if (!buffer)
 		return -ENOMEM;
-	ret = npu_view_create(&buffer->view, objects->memory, runs, le32toh(args->nr_runs),
-			      objects->max_runs - objects->runs,
-			      objects->max_buffer_bytes - objects->buffer_bytes);
+	ret = npu_vhost_view_create(&buffer->view, objects->memory, runs, le32toh(args->nr_runs),
+				    objects->max_runs - objects->runs,
+				    objects->max_buffer_bytes - objects->buffer_bytes);
 	if (ret) {
 		free(buffer);
 		return ret;
@@ -54,9 +54,9 @@ int npu_buffer_create(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-int npu_buffer_destroy(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_buffer_destroy(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
-	struct npu_buffer *buffer = npu_object_find(objects->buffers, request->id);
+	struct npu_vhost_buffer *buffer = npu_vhost_object_find(objects->buffers, request->id);
 
 	if (!buffer)
 		return -ENOENT;
@@ -65,7 +65,7 @@ int npu_buffer_destroy(struct npu_objects *objects, struct npu_request *request)
 	objects->runs -= buffer->view.cost;
 	objects->buffer_bytes -= buffer->view.size;
 	objects->buffers[request->id] = NULL;
-	npu_view_destroy(&buffer->view);
+	npu_vhost_view_destroy(&buffer->view);
 	free(buffer);
 	return 0;
 }
@@ -75,17 +75,17 @@ static u64 cmdbuf_cost(u32 size, u32 nr_slots)
 	return size + (u64)nr_slots * NPU_VIRTIO_SLOT_BYTES;
 }
 
-int npu_cmdbuf_create(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_cmdbuf_create(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
 	const struct npu_virtio_cmdbuf *args = request->body;
 	u32 size = request->size - sizeof(*args), nr_slots = le32toh(args->nr_slots);
 	u64 cost = cmdbuf_cost(size, nr_slots);
-	struct npu_cmdbuf *cmdbuf;
+	struct npu_vhost_cmdbuf *cmdbuf;
 	struct npu_refusal why;
 	int ret;
 
 	ret = check_new_id(objects, request->id, NPU_MAX_CMDBUFS,
-			   npu_object_find(objects->cmdbufs, request->id));
+			   npu_vhost_object_find(objects->cmdbufs, request->id));
 	if (ret)
 		return ret;
 	if (args->pad)
@@ -115,9 +115,9 @@ int npu_cmdbuf_create(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-int npu_cmdbuf_destroy(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_cmdbuf_destroy(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
-	struct npu_cmdbuf *cmdbuf = npu_object_find(objects->cmdbufs, request->id);
+	struct npu_vhost_cmdbuf *cmdbuf = npu_vhost_object_find(objects->cmdbufs, request->id);
 
 	if (!cmdbuf)
 		return -ENOENT;
@@ -129,14 +129,14 @@ int npu_cmdbuf_destroy(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-int npu_queue_create(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_queue_create(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
 	const struct npu_virtio_queue *args = request->body;
-	struct npu_queue *queue;
+	struct npu_vhost_queue *queue;
 	int ret;
 
 	ret = check_new_id(objects, request->id, NPU_MAX_QUEUES,
-			   npu_object_find(objects->queues, request->id));
+			   npu_vhost_object_find(objects->queues, request->id));
 	if (ret)
 		return ret;
 	if (args->pad || !args->timeout_ms || !args->deadline_ms)
@@ -155,9 +155,9 @@ int npu_queue_create(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-int npu_queue_destroy(struct npu_objects *objects, struct npu_request *request)
+int npu_vhost_queue_destroy(struct npu_vhost_objects *objects, struct npu_vhost_request *request)
 {
-	struct npu_queue *queue = npu_object_find(objects->queues, request->id);
+	struct npu_vhost_queue *queue = npu_vhost_object_find(objects->queues, request->id);
 
 	if (!queue)
 		return -ENOENT;
@@ -168,14 +168,14 @@ int npu_queue_destroy(struct npu_objects *objects, struct npu_request *request)
 	return 0;
 }
 
-void npu_objects_clear(struct npu_objects *objects)
+void npu_vhost_objects_clear(struct npu_vhost_objects *objects)
 {
-	npu_jobs_clear(objects);
+	npu_vhost_jobs_clear(objects);
 	for (; objects->highest_id; objects->highest_id--) {
-		struct npu_request request = { .id = objects->highest_id };
+		struct npu_vhost_request request = { .id = objects->highest_id };
 
-		npu_buffer_destroy(objects, &request);
-		npu_cmdbuf_destroy(objects, &request);
-		npu_queue_destroy(objects, &request);
+		npu_vhost_buffer_destroy(objects, &request);
+		npu_vhost_cmdbuf_destroy(objects, &request);
+		npu_vhost_queue_destroy(objects, &request);
 	}
 }

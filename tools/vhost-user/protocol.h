@@ -23,6 +23,7 @@ enum vhost_user_request {
 	VHOST_USER_GET_QUEUE_NUM = 17,
 	VHOST_USER_SET_VRING_ENABLE = 18,
 	VHOST_USER_GET_CONFIG = 24,
+	VHOST_USER_SET_CONFIG = 25,
 };
 
 /* In a header's flags. */
@@ -55,7 +56,7 @@ struct vhost_user_state {
 	__u32 num;
 };
 
-/* The addresses are in the front end's address space. */
+/* The addresses are in the VMM's address space. */
 struct vhost_user_addr {
 	__u32 index;
 	__u32 flags;

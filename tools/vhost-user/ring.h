@@ -9,8 +9,8 @@
 
 #define NPU_RING_MAX_SIZE 32768
 
-struct npu_ring {
-	/* From the front end. A missing file descriptor is -1. */
+struct npu_vhost_ring {
+	/* From the VMM. A missing file descriptor is -1. */
 	u32 size;
 	struct vhost_user_addr addr;
 	int kick;
@@ -21,7 +21,7 @@ struct npu_ring {
 	u16 next;
 
 	/* Valid while the ring is started. */
-	const struct npu_memory *memory;
+	const struct npu_vhost_memory *memory;
 	struct vring_desc *desc;
 	struct vring_avail *avail;
 	struct vring_used *used;
@@ -30,7 +30,7 @@ struct npu_ring {
 	bool call_due;
 };
 
-struct npu_chain {
+struct npu_vhost_chain {
 	u16 head;
 	u32 nr_segments;
 	u64 size;
@@ -40,36 +40,40 @@ struct npu_chain {
 	} segments[NPU_VIRTIO_MAX_CHAIN];
 };
 
-void npu_ring_init(struct npu_ring *ring, const struct npu_memory *memory);
+void npu_vhost_ring_init(struct npu_vhost_ring *ring, const struct npu_vhost_memory *memory);
 
-/* Close the file descriptors, and be as new. */
-void npu_ring_reset(struct npu_ring *ring);
+/* Close the file descriptors, and return to the state after npu_vhost_ring_init(). */
+void npu_vhost_ring_reset(struct npu_vhost_ring *ring);
 
-/* Find the ring in guest memory, as is needed again whenever the table changes. */
-int npu_ring_start(struct npu_ring *ring);
+/* Find the ring in guest memory. Call it again whenever the memory table changes. */
+int npu_vhost_ring_start(struct npu_vhost_ring *ring);
 
-bool npu_ring_usable(const struct npu_ring *ring);
+bool npu_vhost_ring_usable(const struct npu_vhost_ring *ring);
 
 /* Is a chain waiting? */
-bool npu_ring_pending(struct npu_ring *ring);
+bool npu_vhost_ring_pending(struct npu_vhost_ring *ring);
 
-/* Ask for kicks or do without; look for chains again after asking. */
-void npu_ring_want_kicks(struct npu_ring *ring, bool want);
+/* Turn kicks on or off. After turning them on, look for chains that came meanwhile. */
+void npu_vhost_ring_want_kicks(struct npu_vhost_ring *ring, bool want);
 
 /*
  * Look at the pending chain, which must be all @writable or not at all. Returns 0, -EINVAL or
- * -EFAULT; in any case, npu_ring_put() comes next.
+ * -EFAULT; in any case, npu_vhost_ring_put() comes next.
  */
-int npu_ring_get(struct npu_ring *ring, struct npu_chain *chain, bool writable);
+int npu_vhost_ring_get(struct npu_vhost_ring *ring, struct npu_vhost_chain *chain, bool writable);
 
-/* Copy all of the chain, or to the start of it. */
-void npu_ring_read(const struct npu_ring *ring, const struct npu_chain *chain, void *to);
-void npu_ring_write(const struct npu_ring *ring, const struct npu_chain *chain, const void *from,
-		    u32 size);
+/* Read the whole chain, or write @size bytes to its start. */
+void npu_vhost_ring_read(const struct npu_vhost_ring *ring, const struct npu_vhost_chain *chain,
+			 void *to);
+void npu_vhost_ring_write(const struct npu_vhost_ring *ring, const struct npu_vhost_chain *chain,
+			  const void *from,
+			  u32 size);
 
-void npu_ring_put(struct npu_ring *ring, const struct npu_chain *chain, u32 written);
+/* Return the chain to the guest. */
+void npu_vhost_ring_put(struct npu_vhost_ring *ring, const struct npu_vhost_chain *chain,
+			u32 written);
 
 /* Interrupt the guest, once for all the chains put since the last time, if it wants that. */
-void npu_ring_call(struct npu_ring *ring);
+void npu_vhost_ring_call(struct npu_vhost_ring *ring);
 
 #endif

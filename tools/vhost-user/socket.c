@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* The listening socket. */
 
 #include <errno.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -20,29 +22,34 @@ static int remove_stale(const struct sockaddr_un *address)
 	if (lstat(path, &status))
 		return 0;
 	if (!S_ISSOCK(status.st_mode))
-		return npu_fail(EEXIST, "%s exists and is no socket: choose another --socket-path",
-				path);
-	/* A live listener refuses a datagram socket for its type, and never hears of it. */
+		return npu_vhost_fail(EEXIST,
+				      "%s exists and is no socket: choose another --socket-path",
+				      path);
+	/*
+	 * Probe with a datagram socket, so that a live listener sees no connection. The kernel then
+	 * answers EPROTOTYPE if there is a listener, and ECONNREFUSED if there is none.
+	 */
 	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	stale = probe >= 0 && connect(probe, (const void *)address, sizeof(*address)) &&
 		errno == ECONNREFUSED;
 	if (probe >= 0)
 		close(probe);
 	if (!stale)
-		return npu_fail(EADDRINUSE, "%s is in use: stop the program that listens there, %s",
-				path, "or choose another --socket-path");
+		return npu_vhost_fail(EADDRINUSE,
+				      "%s is in use: stop the program that listens there, %s",
+				      path, "or choose another --socket-path");
 	unlink(path);
 	return 0;
 }
 
-int npu_socket_listen(const char *path)
+int npu_vhost_socket_listen(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd, ret;
 
 	if (!*path || strlen(path) >= sizeof(address.sun_path))
-		return npu_fail(ENAMETOOLONG, "--socket-path must be 1 to %zu bytes long",
-				sizeof(address.sun_path) - 1);
+		return npu_vhost_fail(ENAMETOOLONG, "--socket-path must be 1 to %zu bytes long",
+				      sizeof(address.sun_path) - 1);
 	memcpy(address.sun_path, path, strlen(path));
 	ret = remove_stale(&address);
 	if (ret)
@@ -53,89 +60,5 @@ int npu_socket_listen(const char *path)
 	ret = errno;
 	if (fd >= 0)
 		close(fd);
-	return npu_fail(ret, "cannot listen on %s: %s", path, strerror(ret));
-}
-
-/* Returns false if some had to be closed. */
-static bool take_fds(struct npu_message *message, struct msghdr *header)
-{
-	bool all = !(header->msg_flags & MSG_CTRUNC);
-
-	for (struct cmsghdr *part = CMSG_FIRSTHDR(header); part; part = CMSG_NXTHDR(header, part)) {
-		const int *fds = (const void *)CMSG_DATA(part);
-
-		if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS)
-			continue;
-		for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(*fds); i++) {
-			all &= message->nr_fds < ARRAY_SIZE(message->fds);
-			if (all)
-				message->fds[message->nr_fds++] = fds[i];
-			else
-				close(fds[i]);
-		}
-	}
-	return all;
-}
-
-/* Fill @part, which starts @start bytes into the message. */
-static int receive_part(int socket, struct npu_message *message, void *part, u32 start, u32 size)
-{
-	while (message->received < start + size) {
-		union {
-			struct cmsghdr align;
-			char bytes[CMSG_SPACE(sizeof(message->fds))];
-		} control;
-		u32 done = message->received - start;
-		struct iovec data = { (u8 *)part + done, size - done };
-		struct msghdr header = {
-			.msg_iov = &data,
-			.msg_iovlen = 1,
-			.msg_control = &control,
-			.msg_controllen = sizeof(control),
-		};
-		ssize_t count = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-
-		if (count <= 0)
-			return count && errno == EAGAIN ? -EAGAIN : -ECONNRESET;
-		if (!take_fds(message, &header))
-			return npu_fail(EPROTO, "a message carries too many file descriptors");
-		message->received += count;
-	}
-	return 0;
-}
-
-int npu_socket_receive(int socket, struct npu_message *message)
-{
-	struct vhost_user_header *header = &message->header;
-	int ret = receive_part(socket, message, header, 0, sizeof(*header));
-
-	if (ret)
-		return ret;
-	if ((header->flags & VHOST_USER_VERSION_MASK) != VHOST_USER_VERSION)
-		return npu_fail(EPROTO, "the peer does not speak vhost-user version 1: %s",
-				"connect the socket to a vhost-user-gpio-pci device");
-	if (header->size > sizeof(message->payload))
-		return npu_fail(EPROTO, "message %u has a payload of %u bytes, which is too large",
-				header->request, header->size);
-	return receive_part(socket, message, &message->payload, sizeof(*header), header->size);
-}
-
-int npu_socket_reply(int socket, u32 request, const void *payload, u32 size)
-{
-	struct vhost_user_header header = { request, VHOST_USER_VERSION | VHOST_USER_REPLY, size };
-	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)payload, size } };
-	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
-
-	if (sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) !=
-	    (ssize_t)(sizeof(header) + size))
-		return npu_fail(ECONNRESET, "the front end does not take its replies");
-	return 0;
-}
-
-void npu_message_clear(struct npu_message *message)
-{
-	for (u32 i = 0; i < message->nr_fds; i++)
-		if (message->fds[i] >= 0)
-			close(message->fds[i]);
-	memset(message, 0, sizeof(*message));
+	return npu_vhost_fail(ret, "cannot listen on %s: %s", path, strerror(ret));
 }

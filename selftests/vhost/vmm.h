@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* A mock of the VMM and its guest's driver, on a little-endian host. A failure ends the test. */
-#ifndef SELFTESTS_VHOST_FRONTEND_H
-#define SELFTESTS_VHOST_FRONTEND_H
+#ifndef SELFTESTS_VHOST_VMM_H
+#define SELFTESTS_VHOST_VMM_H
 
 #include <linux/virtio_config.h>
 #include <linux/virtio_ring.h>
@@ -16,7 +16,7 @@
 #define RAM_SIZE	(16ULL << 20)
 #define LOW_SIZE	(RAM_SIZE / 2)
 #define HIGH_RAM	(1ULL << 32)
-/* Where the front end claims to have mapped the file. */
+/* Where the VMM claims to have mapped the file. */
 #define USER_BASE	0x7000000000ULL
 /* Low RAM below this holds the rings, the batches and the events. */
 #define DATA		(2ULL << 20)
@@ -25,7 +25,7 @@
 #define REQUESTS	NPU_VIRTIO_VQ_REQUESTS
 #define EVENTS		NPU_VIRTIO_VQ_EVENTS
 
-struct frontend_ring {
+struct vmm_ring {
 	struct vring vring;
 	int kick;
 	int call;
@@ -33,11 +33,11 @@ struct frontend_ring {
 	uint16_t taken;
 };
 
-struct frontend {
+struct vmm {
 	int socket;
 	int ram_fd;
 	uint8_t *ram;
-	struct frontend_ring rings[NPU_VIRTIO_NR_VQS];
+	struct vmm_ring rings[NPU_VIRTIO_NR_VQS];
 	struct npu_virtio_info info;
 	uint32_t last_tag;
 	/* How far the oldest used buffer of events has been read. */
@@ -65,49 +65,51 @@ struct fill {
 };
 
 /* Make RAM and eventfds, and say nothing yet. */
-void frontend_init(struct frontend *front, int socket);
-void frontend_fini(struct frontend *front);
+void vmm_init(struct vmm *vmm, int socket);
+void vmm_fini(struct vmm *vmm);
 
 /* Returns whether it could all be sent. */
 bool socket_send(int socket, const void *data, size_t size, const int *fds, size_t nr_fds);
-void message_send(struct frontend *front, uint32_t request, uint32_t flags, const void *payload,
+void message_send(struct vmm *vmm, uint32_t request, uint32_t flags, const void *payload,
 		  uint32_t size, const int *fds, size_t nr_fds);
 /* Returns the payload's size, or -1 if the device has hung up. */
-int message_receive(struct frontend *front, uint32_t request, void *payload, uint32_t room);
-uint64_t message_get(struct frontend *front, uint32_t request);
-void message_set(struct frontend *front, uint32_t request, uint64_t number);
+int message_receive(struct vmm *vmm, uint32_t request, void *payload, uint32_t room);
+uint64_t message_get(struct vmm *vmm, uint32_t request);
+void message_set(struct vmm *vmm, uint32_t request, uint64_t number);
 
-struct vhost_user_table frontend_table(void);
-struct vhost_user_addr frontend_ring_addr(uint32_t index);
-/* These three wait for no answer. The last one clears the rings, as a guest's reset does. */
-void frontend_negotiate(struct frontend *front);
-void frontend_resume(struct frontend *front, const uint16_t *bases);
-void frontend_start(struct frontend *front);
+struct vhost_user_table vmm_table(void);
+struct vhost_user_addr vmm_ring_addr(uint32_t index);
+/* Empty the rings and offer buffers for events, as a guest does after a reset. */
+void vmm_clear_rings(struct vmm *vmm);
+/* These three wait for no answer. The last one clears the rings first. */
+void vmm_negotiate(struct vmm *vmm);
+void vmm_resume(struct vmm *vmm, const uint16_t *bases);
+void vmm_start(struct vmm *vmm);
 /* Stop both rings, and tell where. */
-void frontend_stop(struct frontend *front, uint16_t *bases);
+void vmm_stop(struct vmm *vmm, uint16_t *bases);
 /* Greet the device, and read its info. */
-void frontend_hello(struct frontend *front, uint32_t progress_ms);
+void vmm_hello(struct vmm *vmm, uint32_t progress_ms);
 
 /* The descriptor, and for requests the memory, that the next chain should use. */
-struct vring_desc *ring_next_desc(struct frontend *front, uint32_t index);
-uint64_t ring_next_batch(const struct frontend *front);
-void ring_offer(struct frontend *front, uint32_t index, uint16_t head);
-void ring_offer_events(struct frontend *front);
+struct vring_desc *ring_next_desc(struct vmm *vmm, uint32_t index);
+uint64_t ring_next_batch(const struct vmm *vmm);
+void ring_offer(struct vmm *vmm, uint32_t index, uint16_t head);
+void ring_offer_events(struct vmm *vmm);
 /* Wait until the device has taken every batch. */
-void ring_drain(struct frontend *front);
+void ring_drain(struct vmm *vmm);
 
-void batch_send(struct frontend *front, const void *data, uint32_t size);
-void fragment_send(struct frontend *front, struct npu_virtio_header header, const void *body);
+void batch_send(struct vmm *vmm, const void *data, uint32_t size);
+void fragment_send(struct vmm *vmm, struct npu_virtio_header header, const void *body);
 /* In as many fragments as it takes; returns its tag. */
-uint32_t request_send(struct frontend *front, uint16_t type, uint16_t flags, uint32_t id,
+uint32_t request_send(struct vmm *vmm, uint16_t type, uint16_t flags, uint32_t id,
 		      const void *body, uint32_t size);
 /* Send, and return the error of the reply, which must be the next event but for progress. */
-int request_call(struct frontend *front, uint16_t type, uint32_t id, const void *body,
+int request_call(struct vmm *vmm, uint16_t type, uint32_t id, const void *body,
 		 uint32_t size);
 
 /* Wait for the next event; event_next() skips progress reports. */
-struct event event_any(struct frontend *front);
-struct event event_next(struct frontend *front);
+struct event event_any(struct vmm *vmm);
+struct event event_next(struct vmm *vmm);
 
 /* Valid bodies: a buffer of one run, a fill of 32-bit words in slot 0, a job with one buffer. */
 struct buffer body_buffer(uint64_t address, uint64_t size);
