@@ -18,7 +18,7 @@ fuzz_targets += selftests/npu/fuzz
 selftests_npu_fuzz_SOURCES = selftests/npu/fuzz.c tools/npu/decode.c
 selftests_npu_fuzz_CPPFLAGS = $(bin_npu_CPPFLAGS) -I$(srcdir)/tools/npu $(ZIP_CFLAGS)
 selftests_npu_fuzz_LDFLAGS = $(test_ldflags) -fsanitize=fuzzer
-selftests_npu_fuzz_LDADD = lib/tensorfile/libload.la $(tensorfile_libs)
+selftests_npu_fuzz_LDADD = lib/tensorfile/libload.la $(tensorfile_libs) lib/engine/libengine.la
 endif
 endif
 endif

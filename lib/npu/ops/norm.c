@@ -201,7 +201,7 @@ static int load_forward(struct npu_record *record, const struct npu_norm *op,
 static int check_unwritten(const struct npu_record *record, const struct npu_cmd_tensor *x)
 {
 	for (u32 i = 0; !record->error && !npu_operand_elements(x) && i < record->nr_operands; i++) {
-		const struct npu_operand *operand = &record->callerands[i];
+		const struct npu_operand *operand = &record->operands[i];
 
 		if (operand->written && operand->bytes &&
 		    operand->storage == NPU_STORAGE_VIRTUAL)

@@ -41,7 +41,7 @@ struct embedded_queue {
 	struct npu_pool_waiters waiters;
 	void *scratch;
 
-	LIST_ENTRY(queue) link;
+	LIST_ENTRY(embedded_queue) link;
 };
 
 struct embedded {
@@ -53,7 +53,7 @@ struct embedded {
 	atomic_ullong cmd_bytes;
 
 	/* Under the pool's lock. */
-	LIST_HEAD(, queue) queues;
+	LIST_HEAD(, embedded_queue) queues;
 	/* The jobs that have ended and are still to be freed. */
 	struct job *ended;
 };
