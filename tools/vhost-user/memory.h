@@ -3,6 +3,8 @@
 #ifndef NPU_VHOST_MEMORY_H
 #define NPU_VHOST_MEMORY_H
 
+#include <sys/types.h>
+
 #include "mapping.h"
 #include "npu_virtio.h"
 #include "protocol.h"
