@@ -68,21 +68,14 @@ TEST(the_unknown_fields_of_a_newer_struct_must_be_zero_and_are_written_as_zero)
 
 #define EXPECT_FIRST_SIZE(name, bytes) EXPECT_EQ(bytes, npu_struct_first_size((struct name *)NULL))
 
-/* With 64-bit pointers. */
+/* With 64-bit pointers. .ci/compat covers the structs of operations, by running old programs. */
 TEST(the_first_sizes_are_those_of_release_0_1)
 {
 	EXPECT_FIRST_SIZE(npu_binding, 48);
 	EXPECT_FIRST_SIZE(npu_device_info, 104);
 	EXPECT_FIRST_SIZE(npu_device_options, 32);
-	EXPECT_FIRST_SIZE(npu_elementwise, 48);
 	EXPECT_FIRST_SIZE(npu_job, 56);
-	EXPECT_FIRST_SIZE(npu_matmul, 64);
-	EXPECT_FIRST_SIZE(npu_norm, 128);
-	EXPECT_FIRST_SIZE(npu_norm_backward, 96);
-	EXPECT_FIRST_SIZE(npu_pad, 160);
-	EXPECT_FIRST_SIZE(npu_pad_rows, 48);
 	EXPECT_FIRST_SIZE(npu_pad_tiling, 48);
-	EXPECT_FIRST_SIZE(npu_softmax, 40);
 	EXPECT_FIRST_SIZE(npu_tensor, 176);
 }
 

@@ -55,7 +55,7 @@ static struct npu_cmd_norm_backward backward(const u64 *dims, u32 axes, u32 para
 }
 
 /* The command is good, and after @change it is refused because of @name. */
-#define EXPECT_BREAKS(good, change, error, name) \
+#define EXPECT_BREAKS(good, change, error, culprit) \
 	do { \
 		struct npu_refusal why; \
 		struct npu_command_needs needs; \
@@ -63,8 +63,9 @@ static struct npu_cmd_norm_backward backward(const u64 *dims, u32 axes, u32 para
 		\
 		ASSERT_EQ(0, npu_command_check(&cmd.header, npu_cmdset_built(), &needs, &why)); \
 		change; \
-		EXPECT_EQ(-(error), npu_command_check(&cmd.header, npu_cmdset_built(), &needs, &why)); \
-		EXPECT_STREQ(name, why.field ? why.field->name : ""); \
+		EXPECT_EQ(-(error), \
+			  npu_command_check(&cmd.header, npu_cmdset_built(), &needs, &why)); \
+		EXPECT_STREQ(culprit, why.field ? why.field->name : ""); \
 	} while (0)
 
 TEST(forward_refusals_name_the_operand)
