@@ -135,7 +135,10 @@ static const struct drm_gem_object_funcs npu_bo_funcs = {
 	.vm_ops = &npu_bo_vm_ops,
 };
 
-/* A view of @parent, or else the owner of @mem, which then takes the caller's reference. */
+/*
+ * Make a read-only view of @parent. If that is NULL, make the buffer that owns @mem, which takes
+ * over the caller's reference.
+ */
 static struct npu_bo *npu_bo_create(struct npu_drm_device *ndev, struct npu_mem *mem,
 				    struct npu_bo *parent)
 {
@@ -211,7 +214,7 @@ int npu_bo_info_ioctl(struct npu_file *nfile, struct drm_npu_bo_info *args)
 	args->flags = (bo->mem->attach ? DRM_NPU_BO_IMPORTED : 0) |
 		      (npu_bo_writable(bo) ? 0 : DRM_NPU_BO_READ_ONLY);
 	args->size = obj->size;
-	/* Imports and views have none. */
+	/* Imports and read-only views have no offset, so this gives 0 for them. */
 	args->mmap_offset = drm_vma_node_offset_addr(&obj->vma_node);
 	drm_gem_object_put(obj);
 	return 0;

@@ -91,7 +91,10 @@ int npu_cmdbuf_create_ioctl(struct npu_file *nfile, struct drm_npu_cmdbuf_create
 
 	if (args->flags || args->pad)
 		return -EINVAL;
-	/* The validator words these refusals too, and looks at nothing else before them. */
+	/*
+	 * Let the validator refuse these sizes, so that the reason is in its words. It checks them
+	 * before it reads any command.
+	 */
 	if (args->size > NPU_LIMIT_CMDBUF_SIZE || args->nr_slots > NPU_LIMIT_SLOTS)
 		return npu_cmdbuf_validate(nfile, &program, args);
 

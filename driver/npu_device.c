@@ -26,14 +26,17 @@ static bool npu_try_charge(atomic64_t *used, u64 amount, u64 limit)
 	return true;
 }
 
-/* Free what only ended jobs hold, and the pages that are no longer pinned. */
+/* Free the memory that is held only by jobs that have ended, or by pins that have. */
 static void npu_device_collect(struct npu_drm_device *ndev)
 {
 	npu_job_reap_flush(ndev);
 	npu_pinned_collect(&ndev->pinned);
 }
 
-/* Add @amount to @used, within @limit. What only ended jobs hold does not cause a refusal. */
+/*
+ * Add @amount to @used, unless that passes @limit. Before refusing, free what is held only by jobs
+ * that have ended.
+ */
 bool npu_device_charge(struct npu_drm_device *ndev, atomic64_t *used, u64 amount, u64 limit)
 {
 	if (npu_try_charge(used, amount, limit))

@@ -45,7 +45,7 @@ static struct npu_drm_job *npu_job_successor(struct npu_drm_job *job)
 	return list_is_last(&job->link, &job->queue->jobs) ? NULL : list_next_entry(job, link);
 }
 
-/* Does the back end have any of its jobs? */
+/* Returns whether the back end has any of the queue's jobs. */
 static bool npu_queue_running(struct npu_queue *queue)
 {
 	return npu_queue_head(queue) != queue->next;
@@ -158,7 +158,10 @@ void npu_backend_job_done(struct npu_backend_job *base, int result, u32 command,
 
 	npu_backend_job_progress(base, busy_ns);
 
-	/* The reaper takes the lock before it frees the job, and so the queue and the device. */
+	/*
+	 * npu_job.c takes this lock before it frees the job, so the job, its queue and the device
+	 * stay valid until we unlock.
+	 */
 	guard(spinlock_irqsave)(&queue->nfile->ndev->lock);
 	npu_job_finish(job, result, command);
 	if (npu_queue_running(queue))
@@ -320,7 +323,7 @@ void npu_dispatch_add(struct npu_drm_job *job, struct io_uring_cmd *ucmd)
 
 	trace_npu_job_submit(job);
 	spin_lock_irq(&ndev->lock);
-	/* Either may have happened since the submit looked. */
+	/* The file may have been lost, or the queue destroyed, since the submit checked them. */
 	if (npu_file_lost(queue->nfile))
 		job->base.error = -ENODEV;
 	else if (queue->destroyed)

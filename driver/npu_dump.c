@@ -13,7 +13,10 @@
 #include "npu_job.h"
 #include "npu_queue.h"
 
-/* Copying megabytes only for Linux to drop them would let one client hold up the reaper. */
+/*
+ * Linux drops a new dump while the last is unread. Do not make one then: it can be megabytes, and
+ * one client could keep the worker that frees everybody's jobs busy with copying.
+ */
 static bool npu_dump_wanted(struct device *dev)
 {
 	struct kernfs_node *unread = sysfs_get_dirent(dev->kobj.sd, "devcoredump");

@@ -51,7 +51,7 @@ void npu_file_close(struct drm_device *drm, struct drm_file *file)
 	}
 	xa_destroy(&nfile->queues);
 	xa_destroy(&nfile->cmdbufs);
-	/* Ended jobs hold the module, and rmmod may follow at once. */
+	/* Free the ended jobs now: they hold the module, and rmmod may follow at once. */
 	npu_job_reap_flush(nfile->ndev);
 	npu_file_put(nfile);
 }

@@ -66,7 +66,7 @@ void npu_job_reap_work(struct work_struct *work)
 	drm_dev_put(&ndev->drm);
 }
 
-/* Wait until every job whose end anybody has seen is freed. */
+/* Wait until the worker has freed every job that anybody has seen end. */
 void npu_job_reap_flush(struct npu_drm_device *ndev)
 {
 	/* The work is queued before the lock under which the end was announced is dropped. */

@@ -159,7 +159,7 @@ struct npu_mem *npu_mem_import(struct dma_buf *dmabuf, struct device *dev)
 	struct npu_mem *mem;
 	int ret;
 
-	/* That option scrambles the pages in an importer's table. */
+	/* CONFIG_DMABUF_DEBUG scrambles the page pointers in an importer's table. */
 	if (IS_ENABLED(CONFIG_DMABUF_DEBUG))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!count || !PAGE_ALIGNED(dmabuf->size))
@@ -175,7 +175,10 @@ struct npu_mem *npu_mem_import(struct dma_buf *dmabuf, struct device *dev)
 		ret = PTR_ERR(attach);
 		goto err;
 	}
-	/* An attachment holds neither, and this one can outlive a hot-unplug. */
+	/*
+	 * An attachment keeps neither the dma-buf nor the device alive, and this one can outlive a
+	 * hot-unplug.
+	 */
 	get_dma_buf(dmabuf);
 	get_device(dev);
 	mem->attach = attach;

@@ -107,7 +107,7 @@ static int npu_queue_publish(struct npu_queue *queue, u32 *id)
 
 	if (!atomic64_add_unless(&nfile->nr_queues, 1, NPU_LIMIT_QUEUES))
 		return -ENOSPC;
-	/* The id's own reference: another thread may destroy the queue at once. */
+	/* The id gets a reference of its own, since another thread may destroy it at once. */
 	kref_get(&queue->ref);
 	ret = xa_alloc_cyclic(&nfile->queues, &queue->id, queue, NPU_ID_LIMIT,
 			      &nfile->next_queue_id, GFP_KERNEL_ACCOUNT);

@@ -65,7 +65,10 @@ static int npu_job_add_after(struct npu_drm_job *job, struct npu_queue *other, u
 	guard(spinlock_irq)(&other->nfile->ndev->lock);
 	if (!seq || seq > other->submitted)
 		return -EINVAL;
-	/* A job of the same queue comes first anyway, and its failure poisons the queue. */
+	/*
+	 * A wait for a job of the same queue is left out: that job comes first anyway, and its
+	 * failure poisons the queue.
+	 */
 	if (other == job->queue)
 		return 0;
 	if (seq <= other->finished) {
@@ -135,7 +138,7 @@ static int npu_submit_out_sync(struct npu_drm_job *job, const struct drm_npu_arr
 	signal->point = sync.point;
 	if (!sync.point)
 		return 0;
-	/* dma_fence_chain_alloc(), but charged. */
+	/* This is dma_fence_chain_alloc(), but charged to the caller's cgroup. */
 	signal->chain = kmalloc(sizeof(*signal->chain), GFP_KERNEL_ACCOUNT);
 	return signal->chain ? 0 : -ENOMEM;
 }

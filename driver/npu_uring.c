@@ -118,7 +118,10 @@ int npu_uring_cmd(struct io_uring_cmd *ucmd, unsigned int issue_flags)
 	if ((ucmd->cmd_op ^ DRM_IOCTL_NPU_SUBMIT) & ~IOCSIZE_MASK)
 		return -ENOTTY;
 
-	/* Mark it first: it may complete as soon as it is accepted. Only "done" unmarks it. */
+	/*
+	 * Mark the command as cancelable before the submit, after which it may complete at any
+	 * time. Only npu_uring_cmd_done() removes the mark, so a refusal must go through that too.
+	 */
 	npu_uring_pdu(ucmd)->job = NULL;
 	io_uring_cmd_mark_cancelable(ucmd, issue_flags);
 	ret = npu_uring_submit(nfile, ucmd, true);

@@ -29,7 +29,7 @@ static void npu_virtio_free(struct kref *ref)
 	kfree(container_of(ref, struct npu_virtio, ref));
 }
 
-/* In any context. */
+/* This may be called in any context. */
 void npu_virtio_put(struct npu_virtio *nv)
 {
 	kref_put(&nv->ref, npu_virtio_free);

@@ -81,8 +81,8 @@ void npu_virtio_queue_destroy(struct npu_backend *be, struct npu_backend_queue *
 }
 
 /*
- * An unsent job that will not run needs neither commands nor buffers. Without them, it can overtake
- * all but its queue's creation and the job before it.
+ * Send an aborted job early. Since it will not run, it is stripped of its commands and buffers, and
+ * may then overtake every request but its queue's creation and the job before it.
  */
 static void npu_virtio_job_move_up(struct npu_virtio *nv, struct npu_virtio_vqueue *queue,
 				   struct npu_virtio_job *job)
@@ -113,7 +113,7 @@ void npu_virtio_queue_abort(struct npu_backend *be, struct npu_backend_queue *ba
 		job->args.error = job->args.error ?: cpu_to_le32(-error);
 		npu_virtio_job_move_up(nv, queue, job);
 	}
-	/* This is for the rest: the jobs that the device has, or has a part of. */
+	/* The abort request ends the other jobs: those that have been sent, even in part. */
 	queue->abort_args.error = cpu_to_le32(-error);
 	npu_virtio_outbox_post(nv, &queue->abort);
 	npu_virtio_outbox_move_up(nv, &queue->abort, &queue->object.msg);

@@ -60,7 +60,10 @@ static int npu_virtio_link_hello(struct npu_virtio *nv)
 	struct npu_virtio_call call;
 	int ret;
 
-	/* All in one step, or an object could be destroyed in a device that has not heard of it. */
+	/*
+	 * Do it all under one hold of the lock, or the device could be told to destroy an object
+	 * that it has not heard of.
+	 */
 	scoped_guard(spinlock_irq, &nv->lock) {
 		nv->state = NPU_VIRTIO_ON;
 		npu_virtio_call_post(nv, &call, &msg);
@@ -75,7 +78,7 @@ static int npu_virtio_link_hello(struct npu_virtio *nv)
 	return ret;
 }
 
-/* Bring a reset device up. Even after a failure, npu_virtio_link_stop() is due. */
+/* Bring a reset device up. Call npu_virtio_link_stop() even if this fails. */
 int npu_virtio_link_start(struct npu_virtio *nv)
 {
 	struct virtqueue_info vqs[NPU_VIRTIO_NR_VQS] = {
@@ -128,7 +131,7 @@ void npu_virtio_link_stop(struct npu_virtio *nv)
 	npu_virtio_mem_end_quarantine(nv);
 }
 
-/* Even after a failure, npu_virtio_link_fini() is due. */
+/* Call npu_virtio_link_fini() even if this fails. */
 int npu_virtio_link_init(struct npu_virtio *nv)
 {
 	INIT_DELAYED_WORK(&nv->watchdog, npu_virtio_watchdog_work);

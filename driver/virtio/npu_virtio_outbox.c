@@ -48,7 +48,7 @@ static void npu_virtio_outbox_reclaim(struct npu_virtio *nv)
 	void **batch;
 
 	while ((batch = virtqueue_get_buf(nv->vqs[NPU_VIRTIO_VQ_REQUESTS], &len))) {
-		/* Room was what the outbox waited for, so this is progress. */
+		/* If the outbox was waiting for a free batch, the device has made progress. */
 		if (!nv->free_batches)
 			nv->silent_ticks = 0;
 		__set_bit(batch - nv->batches, &nv->free_batches);
@@ -119,7 +119,7 @@ void npu_virtio_outbox_move_up(struct npu_virtio *nv, struct npu_virtio_msg *msg
 	if (!list_empty(&after->link))
 		list_move(&msg->link, &after->link);
 	else if (first != msg)
-		/* Nothing may come between fragments. */
+		/* No request may come between the fragments of another. */
 		list_move(&msg->link, first->sent ? &first->link : &nv->outbox);
 }
 

@@ -35,7 +35,7 @@ static bool is_ours(const char *path)
 	char start[8];
 	size_t size;
 
-	/* It has expired meanwhile. */
+	/* The dump has expired since the folder was listed. */
 	if (!file && errno == ENOENT)
 		return false;
 	if (!file)

@@ -14,7 +14,9 @@
 
 #include "object.h"
 
-/* Later jobs may overtake one that waits for scratch for this long times its priority's cost. */
+/*
+ * A job that waits for scratch can be overtaken for this time, multiplied by its priority's cost.
+ */
 #define TURN_NS 1000000000ULL
 
 static bool is_job_error(u32 error)
@@ -34,7 +36,7 @@ static u64 scratch_cost(const struct npu_vhost_job *job)
 
 static struct npu_vhost_job *job_of(struct npu_sched_job *sched_job)
 {
-	/* It is the first member of its part. */
+	/* The scheduler's job is the first member of struct npu_vhost_part. */
 	return sched_job ? ((struct npu_vhost_part *)sched_job)->job : NULL;
 }
 

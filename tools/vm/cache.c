@@ -66,7 +66,7 @@ const char *npu_cache_path(const char *kind, uint64_t key)
 	return npu_format("%s/%016" PRIx64, folder, key);
 }
 
-/* Also marks the entry as used. */
+/* Returns whether the entry exists, and marks it as recently used. */
 bool npu_cache_has(const char *path)
 {
 	return !utimensat(AT_FDCWD, path, NULL, 0);
@@ -87,7 +87,7 @@ static int file_remove(const char *path, const struct stat *st, int type, struct
 	return 0;
 }
 
-/* Bounds the folder that holds @path. An entry that somebody has locked stays. */
+/* Remove the least recently used entries beside @path, except those that somebody has locked. */
 void npu_cache_trim(const char *path)
 {
 	glob_t found;

@@ -92,7 +92,7 @@ static void launch_add_chardev(struct launch *launch, const char *id, int fd)
 	add(&launch->args, "-chardev", npu_format("socket,id=%s,fd=%d", id, fd));
 }
 
-/* Returns our end. */
+/* Give QEMU one end of a socket pair as the chardev @id, and return the other. */
 static int launch_add_pair(struct launch *launch, const char *id)
 {
 	int fds[2];
@@ -102,7 +102,7 @@ static int launch_add_pair(struct launch *launch, const char *id)
 	return fds[0];
 }
 
-/* Returns the console. */
+/* Start QEMU's command line, and return our end of the guest's console. */
 static int launch_begin(struct launch *launch, const char *image, bool kvm, unsigned int cpus)
 {
 	struct npu_list *args = &launch->args;

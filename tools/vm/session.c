@@ -78,7 +78,7 @@ static void winsize_send(struct session *s)
 	npu_channel_send(&s->channel, NPU_FRAME_WINSIZE, &size, sizeof(size));
 }
 
-/* Again after each reboot; the time-out covers all rounds. */
+/* This runs again after each reboot, and one time-out covers all the runs. */
 static void command_start(struct session *s)
 {
 	struct timespec now;

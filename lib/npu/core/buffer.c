@@ -79,7 +79,7 @@ static int fail_count(const char *call, const struct npu_device *device)
 			device->info.max_buffers);
 }
 
-/* One attempt, which never waits and sets no message. */
+/* Try once to create the buffer. This never waits, and sets no message. */
 static int try_create(struct npu_device *device, u64 size, u32 flags, struct npu_buffer **out)
 {
 	u64 charged = flags & NPU_BUFFER_UNCHARGED ? 0 : size;

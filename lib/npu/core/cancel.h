@@ -3,7 +3,7 @@
  * No libnpu call is a cancellation point. A thread that was cancelled inside one would leave locks
  * held and pointers into its stack behind. So each function through which a caller can reach one of
  * the C library's cancellation points, such as close(), write() or pthread_cond_wait(), starts with
- * npu_defer_cancel(). A cancellation then takes effect at the program's own next cancellation point.
+ * npu_defer_cancel(). A cancellation then takes effect at the program's own next one.
  */
 #ifndef NPU_LIB_CANCEL_H
 #define NPU_LIB_CANCEL_H

@@ -6,7 +6,7 @@
 #include "fault.h"
 #include "number.h"
 
-/* Beside &enum npu_cmd_fault, which are those of jobs. */
+/* The fault of a buffer's creation. Its number lies beyond &enum npu_cmd_fault. */
 #define FAULT_NOMEM 0x100
 
 struct fault {
@@ -104,7 +104,7 @@ static int parse_list(const char *call, const char *name, const char *text, stru
 {
 	const char *at = text;
 
-	/* Each takes more than four characters. */
+	/* A fault takes more than four characters of the text, which bounds their number. */
 	*list = (struct fault_list){ calloc(strlen(text) / 4 + 1, sizeof(*list->items)), 0 };
 	if (!list->items)
 		return npu_fail_memory(call);

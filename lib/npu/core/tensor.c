@@ -15,7 +15,10 @@ struct npu_dims_text npu_tensor_dims_text(const struct npu_cmd_tensor *tensor)
 	return out;
 }
 
-/* Word a refusal of a tensor on its own, of which the engine has set the reason and the numbers. */
+/*
+ * Fail with the reason and the numbers for which the engine has refused a tensor outside any
+ * command.
+ */
 static int refuse(int error, const char *call, const char *name,
 		  const struct npu_cmd_tensor *tensor, const struct npu_refusal *why)
 {

@@ -59,7 +59,7 @@ void npu_trace_file_flush(void)
 {
 	memcpy(text + text_size, TAIL, sizeof(TAIL));
 	if (file >= 0 && !write_at(text, text_size + strlen(TAIL), file_end)) {
-		/* There is no call to fail. Keep what was written valid, if the disk allows. */
+		/* No call can report this error. Keep the file valid, if the disk allows. */
 		dprintf(STDERR_FILENO, "libnpu: NPU_TRACE ends here: %s\n", strerror(errno));
 		if (!ftruncate(file, file_end))
 			write_at(TAIL, strlen(TAIL), file_end);

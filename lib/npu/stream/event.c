@@ -107,7 +107,7 @@ static int check_pair(const char *call, struct npu_event *event, struct npu_stre
 	return ret;
 }
 
-/* One timestamp, to the first slot. */
+/* Make the stream's command buffer for events, which writes one timestamp to its only slot. */
 static int make_clock(struct npu_stream *stream)
 {
 	const struct npu_tensor time = { .size = sizeof(time), .dtype = NPU_U64,

@@ -94,7 +94,7 @@ static void finish(struct npu_device *device, struct npu_pending *pending)
 
 static bool has_ended(const struct npu_pending *pending)
 {
-	return npu_stream_reach(pending->point.stream, pending->point.seq, 0) != -ETIME;
+	return npu_stream_await(pending->point.stream, pending->point.seq, 0) != -ETIME;
 }
 
 /*
@@ -195,7 +195,7 @@ void npu_pending_flush(struct npu_device *device, const void *memory, u64 size)
 	struct npu_point point;
 
 	while (device->nr_pending && find_download(device, begin, begin + size, &point)) {
-		npu_stream_reach(point.stream, point.seq, NPU_SCHED_NEVER);
+		npu_stream_await(point.stream, point.seq, NPU_SCHED_NEVER);
 		npu_pending_settle(point.stream);
 		npu_point_put(&point);
 	}

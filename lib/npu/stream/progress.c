@@ -88,7 +88,7 @@ static void note_progress(struct npu_stream *stream, const struct npu_queue_stat
 	pthread_mutex_unlock(&device->lock);
 }
 
-int npu_stream_reach(struct npu_stream *stream, u64 seq, u64 until)
+int npu_stream_await(struct npu_stream *stream, u64 seq, u64 until)
 {
 	struct npu_device *device = stream->device;
 	struct npu_queue_state state;

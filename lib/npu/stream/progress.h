@@ -22,7 +22,7 @@ void npu_point_put(struct npu_point *point);
 bool npu_point_failed(const struct npu_point *point);
 
 /* Wait until job @seq has ended, however. Gives 0, -ETIME or -ENODEV, and no message. */
-int npu_stream_reach(struct npu_stream *stream, u64 seq, u64 until);
+int npu_stream_await(struct npu_stream *stream, u64 seq, u64 until);
 
 /* Keep the queue alive, unless job @seq is known to have ended or the device is lost. */
 bool npu_stream_pin(struct npu_stream *stream, u64 seq);

@@ -12,12 +12,12 @@
 #define STAGING_ALIGN	64
 
 /*
- * Wait for the jobs that use @block, and take out what they wrote. Returns as npu_stream_reach().
+ * Wait for the jobs that use @block, and take out what they wrote. Returns as npu_stream_await().
  */
 static int empty_block(struct npu_stream *stream, const struct npu_staging_block *block, u64 until)
 {
 	/* The job that the block was last taken for may have been refused. */
-	int ret = npu_stream_reach(stream, npu_min(block->last_seq, stream->submitted), until);
+	int ret = npu_stream_await(stream, npu_min(block->last_seq, stream->submitted), until);
 
 	npu_pending_settle(stream);
 	return ret;

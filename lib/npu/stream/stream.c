@@ -77,7 +77,7 @@ static int reset(struct npu_stream *stream)
 {
 	struct npu_device *device = stream->device;
 	struct npu_epoch *epoch;
-	int ret = npu_stream_reach(stream, stream->submitted, NPU_SCHED_NEVER);
+	int ret = npu_stream_await(stream, stream->submitted, NPU_SCHED_NEVER);
 
 	npu_pending_settle(stream);
 	if (ret)
@@ -121,7 +121,7 @@ void npu_stream_release(struct npu_stream *stream)
 	if (!stream || npu_device_inherited(device))
 		return;
 	/* From here on every point is known to be reached, so nobody pins the queue again. */
-	npu_stream_reach(stream, stream->submitted, NPU_SCHED_NEVER);
+	npu_stream_await(stream, stream->submitted, NPU_SCHED_NEVER);
 	npu_pending_settle(stream);
 	pthread_mutex_lock(&device->lock);
 	TAILQ_REMOVE(&device->streams, stream, link);

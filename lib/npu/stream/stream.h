@@ -63,7 +63,7 @@ struct npu_stream {
 	/* Signalled when a job ends; -1 until the transport or the caller wants it. */
 	atomic_int eventfd;
 	atomic_bool watched;
-	/* How often it has been cleared. */
+	/* How often the eventfd has been cleared. */
 	atomic_uint nr_clears;
 
 	/* Held to submit or reset, also while waiting for room. Guards the next group. */

@@ -35,10 +35,13 @@ int npu_stream_make_room(const char *call, struct npu_stream *stream, u32 count)
 	u64 last = stream->submitted + count;
 	int ret;
 
-	/* This also keeps the note of a failed job from being overwritten before it is read. */
+	/*
+	 * The notes are a ring of max_jobs entries, so waiting for room also keeps the note of a
+	 * failed job from being overwritten before it is read.
+	 */
 	if (last <= stream->finished + device->info.max_jobs)
 		return 0;
-	ret = npu_stream_reach(stream, last - device->info.max_jobs, NPU_SCHED_NEVER);
+	ret = npu_stream_await(stream, last - device->info.max_jobs, NPU_SCHED_NEVER);
 	npu_pending_settle(stream);
 	return ret ? npu_device_fail(device, call, ret) : 0;
 }

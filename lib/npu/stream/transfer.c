@@ -68,7 +68,7 @@ static int move_directly(struct npu_stream *stream, const struct transfer *trans
 	if (ret)
 		return ret;
 	npu_point_get(&end, stream);
-	succeeded = !npu_stream_reach(stream, end.seq, NPU_SCHED_NEVER) && !npu_point_failed(&end);
+	succeeded = !npu_stream_await(stream, end.seq, NPU_SCHED_NEVER) && !npu_point_failed(&end);
 	npu_point_put(&end);
 	npu_pending_settle(stream);
 	if (succeeded && transfer->kind == NPU_JOB_UPLOAD)

@@ -16,7 +16,7 @@ static u64 now_ns(void)
 	return now.tv_sec * 1000 * NPU_NS_PER_MS + now.tv_nsec;
 }
 
-/* The epoch's failure, which no longer changes. */
+/* Fail with the first error of the point's epoch. That never changes, so no lock is needed. */
 static int report_failure(const char *call, const struct npu_point *point)
 {
 	static const char *const kinds[] = {
@@ -63,7 +63,7 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 				call, timeout_ns);
 	if (timeout_ns > 0)
 		until = now_ns() + timeout_ns;
-	ret = npu_stream_reach(stream, point->seq, until);
+	ret = npu_stream_await(stream, point->seq, until);
 	npu_pending_settle(stream);
 	if (ret == -ETIME)
 		return npu_fail(ret, "%s: stream %u has not finished within %lld ns", call,
@@ -93,7 +93,7 @@ static int wait_for_end(const char *call, struct npu_stream *stream, s64 timeout
 	npu_defer_cancel();
 	if (ret)
 		return ret;
-	/* Before the state is read, so that a job that ends later signals again. */
+	/* Clear the descriptor before reading the state, so that a later job signals again. */
 	if (!timeout_ns && stream->watched)
 		clear_fd(stream);
 	npu_point_get(&point, stream);
@@ -122,7 +122,7 @@ static int start_watching(struct npu_stream *stream)
 	if (stream->eventfd < 0)
 		return -errno;
 	clear_fd(stream);
-	npu_stream_reach(stream, stream->submitted, 0);
+	npu_stream_await(stream, stream->submitted, 0);
 	if (stream->finished > stream->reported || stream->device->lost)
 		eventfd_write(stream->eventfd, 1);
 	stream->watched = true;
@@ -139,7 +139,7 @@ int npu_stream_get_fd(struct npu_stream *stream, int *fd)
 		return ret;
 	if (!fd)
 		return npu_fail_null(call, "fd");
-	/* Any lock that is never held across a long wait would do. */
+	/* The reset_lock is borrowed here, because nobody holds it across a long wait. */
 	pthread_mutex_lock(&stream->device->reset_lock);
 	if (!stream->watched)
 		ret = start_watching(stream);
@@ -179,7 +179,7 @@ static int wait_for_streams(struct npu_device *device, const char *call)
 		if (call && !ret) {
 			ret = npu_point_wait(call, point, NPU_FOREVER);
 		} else {
-			npu_stream_reach(point->stream, point->seq, NPU_SCHED_NEVER);
+			npu_stream_await(point->stream, point->seq, NPU_SCHED_NEVER);
 			npu_pending_settle(point->stream);
 		}
 		npu_point_put(point);
@@ -197,7 +197,7 @@ void npu_device_trim(struct npu_device *device)
 
 		/* A stream that is being submitted to, perhaps by this thread, needs its memory. */
 		if (!pthread_mutex_trylock(&stream->submit_lock)) {
-			npu_stream_trim(stream, !npu_stream_reach(stream, stream->submitted, 0));
+			npu_stream_trim(stream, !npu_stream_await(stream, stream->submitted, 0));
 			pthread_mutex_unlock(&stream->submit_lock);
 		}
 		npu_point_put(point);

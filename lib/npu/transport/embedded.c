@@ -312,7 +312,10 @@ static struct job *new_job(struct embedded_queue *queue, const struct npu_reques
 	struct job *job;
 	void **slots;
 
-	/* At its largest, so that it never moves under a job; untouched pages cost nothing. */
+	/*
+	 * Allocate the most scratch that a job can need, so that it never has to move under a
+	 * running one. Pages that are never touched cost nothing.
+	 */
 	if (program && program->scratch_size && !queue->scratch) {
 		queue->scratch = aligned_alloc(NPU_SCRATCH_ALIGN, NPU_LIMIT_SCRATCH);
 		if (!queue->scratch)

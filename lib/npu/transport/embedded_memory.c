@@ -21,7 +21,7 @@
 #include "pool/cgroup.h"
 
 #define BUFFER_ALIGN	256
-/* From here on, fresh pages are cheaper than clearing the heap's. */
+/* From this size on, mapping fresh pages is cheaper than clearing memory from the heap. */
 #define MAP_FROM	(128U << 10)
 #define HUGE_PAGE	(2U << 20)
 /* What a cgroup must have left after an allocation, for the program and the engine's scratch. */

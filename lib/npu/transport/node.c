@@ -20,13 +20,6 @@ struct shared_handle {
 	u32 users;
 };
 
-int npu_node_ioctl(const struct npu_device *device, u32 request, void *arg)
-{
-	const struct npu_node *node = device->priv;
-
-	return drmIoctl(node->fd, request, arg) ? -errno : 0;
-}
-
 static int describe(struct npu_device *device, struct npu_node *node)
 {
 	struct drm_npu_query query = {};

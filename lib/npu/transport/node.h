@@ -3,6 +3,8 @@
 #ifndef NPU_LIB_NODE_H
 #define NPU_LIB_NODE_H
 
+#include <xf86drm.h>
+
 #include "npu_accel.h"
 #include "npu/stream/stream.h"
 
@@ -32,7 +34,12 @@ bool npu_node_find(u32 *index, char *path, size_t path_size);
 bool npu_node_is_ours(int fd);
 
 /* Gives 0 or a negative errno, and is not disturbed by signals. */
-int npu_node_ioctl(const struct npu_device *device, u32 request, void *arg);
+static inline int npu_node_ioctl(const struct npu_device *device, u32 request, void *arg)
+{
+	const struct npu_node *node = device->priv;
+
+	return drmIoctl(node->fd, request, arg) ? -errno : 0;
+}
 
 int npu_node_queue_create(struct npu_stream *stream, u32 priority);
 void npu_node_queue_destroy(struct npu_stream *stream);

@@ -116,7 +116,7 @@ static void modules_load(void)
 
 		if (fd < 0 || syscall(SYS_finit_module, fd, params, 0))
 			npu_guest_fail("cannot load %s: %m", basename(path));
-		/* The separator goes back, as the job is walked by its NULs. */
+		/* Restore the space, since a NUL would split this string of the job in two. */
 		params[-1] = ' ';
 		close(fd);
 		free(path);
