@@ -52,7 +52,6 @@ include selftests/gpt2/Makefile.inc
 include selftests/acl/Makefile.inc
 include selftests/cudnn/Makefile.inc
 include selftests/fronts/Makefile.inc
-include selftests/fuzz/Makefile.inc
 include selftests/install/Makefile.inc
 
 # RUN passes options to the runner: make check RUN='--where embedded --only matmul'

@@ -27,8 +27,11 @@
  * A malformed command is refused with EINVAL, a well-formed one that the device cannot run with
  * EOPNOTSUPP, and one beyond a limit with E2BIG. A command that finds a fault in its data while it
  * runs fails its job with EIO, and leaves unspecified values in its outputs.
+ *
+ * Version 2 added the opcodes from NPU_OP_GATHER on, the functions from NPU_FUNC_ERF and from
+ * NPU_FUNC_POW on, elementwise arithmetic on integers, and conversions other than among floats.
  */
-#define NPU_CMD_VERSION		1
+#define NPU_CMD_VERSION		2
 
 /**
  * enum npu_cmd_opcode - The commands
@@ -41,6 +44,12 @@
  * @NPU_OP_NORM_BACKWARD: &struct npu_cmd_norm_backward
  * @NPU_OP_ELEMENTWISE: &struct npu_cmd_elementwise
  * @NPU_OP_SOFTMAX: &struct npu_cmd_softmax
+ * @NPU_OP_GATHER: &struct npu_cmd_indexed_copy
+ * @NPU_OP_SCATTER: &struct npu_cmd_indexed_copy
+ * @NPU_OP_SORT: &struct npu_cmd_sort
+ * @NPU_OP_REDUCE: &struct npu_cmd_reduce
+ * @NPU_OP_SELECT: &struct npu_cmd_select
+ * @NPU_OP_QUANTIZED_MATMUL: &struct npu_cmd_quantized_matmul
  */
 enum npu_cmd_opcode {
 	NPU_OP_COPY = 1,
@@ -52,6 +61,12 @@ enum npu_cmd_opcode {
 	NPU_OP_NORM_BACKWARD = 7,
 	NPU_OP_ELEMENTWISE = 8,
 	NPU_OP_SOFTMAX = 9,
+	NPU_OP_GATHER = 10,
+	NPU_OP_SCATTER = 11,
+	NPU_OP_SORT = 12,
+	NPU_OP_REDUCE = 13,
+	NPU_OP_SELECT = 14,
+	NPU_OP_QUANTIZED_MATMUL = 15,
 };
 
 /**
@@ -68,7 +83,9 @@ struct npu_cmd_header {
  * struct npu_cmd_copy - dst = src
  * @header: NPU_OP_COPY.
  * @src: Broadcasts to @dst. Any layout; if tiled, its last two dims equal those of @dst.
- * @dst: Any layout. Of the same type as @src, which moves the bits unchanged, or both float.
+ * @dst: Any layout and type. If that is the type of @src, the bits move unchanged. Otherwise a float
+ *	or f64 receives the value rounded once, to nearest even. An integer receives it rounded
+ *	towards zero, its nearest limit if that does not fit, and 0 for NaN.
  */
 struct npu_cmd_copy {
 	struct npu_cmd_header header;
@@ -128,14 +145,24 @@ struct npu_cmd_pad {
  * @NPU_FUNC_SQRT: sqrt(a)
  * @NPU_FUNC_RSQRT: 1 / sqrt(a)
  * @NPU_FUNC_EXP: exp(a)
+ * @NPU_FUNC_ERF: erf(a)
+ * @NPU_FUNC_LOG: The natural logarithm of a.
+ * @NPU_FUNC_SIN: sin(a)
+ * @NPU_FUNC_COS: cos(a)
+ * @NPU_FUNC_NEG: -a
+ * @NPU_FUNC_ABS: |a|
  * @NPU_FUNC_ADD: a + b. This and the following take two operands.
  * @NPU_FUNC_SUB: a - b
  * @NPU_FUNC_MUL: a * b
  * @NPU_FUNC_DIV: a / b
  * @NPU_FUNC_MIN: min(a, b)
  * @NPU_FUNC_MAX: max(a, b)
+ * @NPU_FUNC_POW: a to the power of b, with the special cases of C's pow().
+ * @NPU_FUNC_EQUAL: 1 if a == b, else 0.
+ * @NPU_FUNC_LESS: 1 if a < b, else 0.
+ * @NPU_FUNC_LESS_EQUAL: 1 if a <= b, else 0.
  *
- * Every function gives NaN if an operand is NaN.
+ * But for the last four, every function gives NaN if an operand is NaN.
  */
 enum npu_cmd_func {
 	NPU_FUNC_IDENTITY = 0,
@@ -148,18 +175,28 @@ enum npu_cmd_func {
 	NPU_FUNC_SQRT = 7,
 	NPU_FUNC_RSQRT = 8,
 	NPU_FUNC_EXP = 9,
+	NPU_FUNC_ERF = 10,
+	NPU_FUNC_LOG = 11,
+	NPU_FUNC_SIN = 12,
+	NPU_FUNC_COS = 13,
+	NPU_FUNC_NEG = 14,
+	NPU_FUNC_ABS = 15,
 	NPU_FUNC_ADD = 64,
 	NPU_FUNC_SUB = 65,
 	NPU_FUNC_MUL = 66,
 	NPU_FUNC_DIV = 67,
 	NPU_FUNC_MIN = 68,
 	NPU_FUNC_MAX = 69,
+	NPU_FUNC_POW = 70,
+	NPU_FUNC_EQUAL = 71,
+	NPU_FUNC_LESS = 72,
+	NPU_FUNC_LESS_EQUAL = 73,
 };
 
 /**
  * struct npu_cmd_matmul - out = activation(alpha * (a @ b) + bias) + beta * residual
  * @header: NPU_OP_MATMUL.
- * @activation: A one-operand &enum npu_cmd_func.
+ * @activation: An &enum npu_cmd_func from NPU_FUNC_IDENTITY to NPU_FUNC_EXP.
  * @pad: Must be zero.
  * @alpha: Default 1.
  * @beta: Default 1. If it is 0, @residual is not read.
@@ -271,9 +308,14 @@ struct npu_cmd_norm_backward {
  * @pad: Must be zero.
  * @alpha: Default 1.
  * @beta: Default 1.
- * @a: Float, broadcasts to @out.
- * @b: Float, broadcasts to @out. Present exactly if @func takes two operands.
- * @out: Float. May be @a or @b itself.
+ * @a: Float or integer, broadcasts to @out.
+ * @b: Likewise. Present exactly if @func takes two operands.
+ * @out: May be @a or @b itself. A comparison may write any float or integer type.
+ *
+ * Float types mix freely. Integer operands all have one type, leave @alpha and @beta at their
+ * defaults, and allow IDENTITY, RELU, NEG, ABS and every function of two operands. Their arithmetic
+ * is exact modulo the type's range. Division and negative powers round towards zero, and dividing
+ * by 0 gives 0.
  */
 struct npu_cmd_elementwise {
 	struct npu_cmd_header header;
@@ -304,6 +346,131 @@ struct npu_cmd_softmax {
 	struct npu_cmd_scalar scale;
 	struct npu_cmd_tensor x;
 	struct npu_cmd_tensor mask;
+	struct npu_cmd_tensor out;
+};
+
+/**
+ * struct npu_cmd_indexed_copy - Copy elements from or to given indices along one dim
+ * @header: NPU_OP_GATHER or NPU_OP_SCATTER.
+ * @axis: The dim; less than the rank.
+ * @pad: Must be zero.
+ * @src: Any type.
+ * @indices: NPU_DTYPE_I32 or NPU_DTYPE_I64. It broadcasts to @dst in a gather, and to @src in a
+ *	scatter. A negative index counts from the end.
+ * @dst: Has the type and dims of @src, but any extent on @axis.
+ *
+ * For @axis 0 of a matrix, a gather does dst[i][j] = src[indices[i][j]][j]. A scatter does
+ * dst[indices[i][j]][j] = src[i][j], in the order of i, and keeps the other elements of @dst. An
+ * index that is out of range touches no memory and fails the job.
+ */
+struct npu_cmd_indexed_copy {
+	struct npu_cmd_header header;
+	__u32 axis;
+	__u32 pad;
+	struct npu_cmd_tensor src;
+	struct npu_cmd_tensor indices;
+	struct npu_cmd_tensor dst;
+};
+
+#define NPU_CMD_SORT_DESCENDING		(1U << 0)
+
+/**
+ * struct npu_cmd_sort - Put the elements along one dim in order
+ * @header: NPU_OP_SORT.
+ * @axis: The dim; less than the rank.
+ * @flags: 0 or NPU_CMD_SORT_DESCENDING.
+ * @x: Any type.
+ * @values: Receives the sorted elements. It has the type and dims of @x, and may be @x itself.
+ * @indices: Receives the place that each had in @x. NPU_DTYPE_I32 or NPU_DTYPE_I64, with the dims
+ *	of @x.
+ *
+ * Equal elements keep their order. The two zeros are equal, and NaN is greater than any number.
+ */
+struct npu_cmd_sort {
+	struct npu_cmd_header header;
+	__u32 axis;
+	__u32 flags;
+	struct npu_cmd_tensor x;
+	struct npu_cmd_tensor values;
+	struct npu_cmd_tensor indices;
+};
+
+/**
+ * enum npu_cmd_reduction - What a reduction finds
+ * @NPU_CMD_REDUCE_SUM: The sum, which for no elements is 0.
+ * @NPU_CMD_REDUCE_MEAN: The mean, which for no elements is NaN, or 0 for integers. That of integers
+ *	is rounded towards zero.
+ * @NPU_CMD_REDUCE_MAX: The maximum, or NaN if there is one. For no elements it is the lowest value
+ *	of their type.
+ * @NPU_CMD_REDUCE_MIN: The minimum, likewise.
+ * @NPU_CMD_REDUCE_ARGMAX: The index of the first of the greatest elements, in the order of a sort.
+ *	Exactly one dim is reduced, and it is not empty.
+ * @NPU_CMD_REDUCE_ARGMAX_LAST: The index of the last of them.
+ */
+enum npu_cmd_reduction {
+	NPU_CMD_REDUCE_SUM = 0,
+	NPU_CMD_REDUCE_MEAN = 1,
+	NPU_CMD_REDUCE_MAX = 2,
+	NPU_CMD_REDUCE_MIN = 3,
+	NPU_CMD_REDUCE_ARGMAX = 4,
+	NPU_CMD_REDUCE_ARGMAX_LAST = 5,
+};
+
+/**
+ * struct npu_cmd_reduce - Combine the elements along some dims
+ * @header: NPU_OP_REDUCE.
+ * @kind: One of &enum npu_cmd_reduction.
+ * @axes: Bit i is set if dim i is reduced.
+ * @x: Float or integer.
+ * @out: Has the dims of @x, but 1 on @axes. An index is NPU_DTYPE_I32 or NPU_DTYPE_I64. Otherwise
+ *	it is float if @x is, and else any integer type, which receives the low bits of a 64-bit
+ *	result.
+ */
+struct npu_cmd_reduce {
+	struct npu_cmd_header header;
+	__u32 kind;
+	__u32 axes;
+	struct npu_cmd_tensor x;
+	struct npu_cmd_tensor out;
+};
+
+/**
+ * struct npu_cmd_select - out = condition ? a : b
+ * @header: NPU_OP_SELECT.
+ * @condition: NPU_DTYPE_U8, broadcasts to @out. Any value but 0 chooses @a.
+ * @a: Of the type of @out, and broadcasts to it.
+ * @b: Likewise.
+ * @out: Any type. May be @a or @b itself.
+ */
+struct npu_cmd_select {
+	struct npu_cmd_header header;
+	struct npu_cmd_tensor condition;
+	struct npu_cmd_tensor a;
+	struct npu_cmd_tensor b;
+	struct npu_cmd_tensor out;
+};
+
+/**
+ * struct npu_cmd_quantized_matmul - out = a @ (b * scale) + bias, for a weight of small integers
+ * @header: NPU_OP_QUANTIZED_MATMUL.
+ * @bits: The bits of each signed element of the weight: 8 or 4.
+ * @group: How many consecutive rows of the weight share a row of @scale. It is a multiple of 32,
+ *	or 0 if all rows do.
+ * @a: Float, [m, k].
+ * @b: With 8 bits, NPU_DTYPE_I8 of [k, n]. With 4 bits, NPU_DTYPE_U8 of [ceil(k / 2), n], in which
+ *	each byte holds an even row in its low half and the next row in its high half.
+ * @scale: Float, [ceil(k / group), n], or [1, n] if @group is 0.
+ * @bias: Optional, float, broadcasts to @out.
+ * @out: Float, [m, n].
+ */
+struct npu_cmd_quantized_matmul {
+	struct npu_cmd_header header;
+	__u32 bits;
+	__u32 group;
+	struct npu_cmd_tensor a;
+	struct npu_cmd_tensor b;
+	struct npu_cmd_tensor scale;
+	struct npu_cmd_tensor bias;
 	struct npu_cmd_tensor out;
 };
 

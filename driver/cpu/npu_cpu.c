@@ -357,6 +357,8 @@ static int npu_cpu_probe(struct platform_device *pdev)
 	};
 	spin_lock_init(&cpu->lock);
 	npu_sched_init(&cpu->sched, cpu->be.isa, count);
+	if (cpu->be.isa == NPU_ISA_AVX512 && boot_cpu_has(X86_FEATURE_AVX512_BF16))
+		cpu->sched.features = NPU_FEATURE_BF16_DOT;
 	cpu->timer = NPU_SCHED_NEVER;
 	init_waitqueue_head(&cpu->idle);
 	platform_set_drvdata(pdev, cpu);

@@ -18,12 +18,22 @@ engine_sources += lib/engine/sched/heap.h
 engine_vec_sources += lib/engine/simd/avx2.h lib/engine/simd/avx512.h lib/engine/simd/generic.h \
 	lib/engine/simd/neon.h lib/engine/simd/types.h lib/engine/simd/vec.h
 
-engine_sources += lib/engine/kernels/patch.c lib/engine/kernels/patch.h \
+engine_sources += lib/engine/kernels/element.h lib/engine/kernels/index.c \
+	lib/engine/kernels/index.h lib/engine/kernels/patch.c lib/engine/kernels/patch.h \
 	lib/engine/kernels/walk.c lib/engine/kernels/walk.h
-engine_vec_sources += lib/engine/kernels/func_exp.h lib/engine/kernels/func_vec.c \
-	lib/engine/kernels/move.h lib/engine/kernels/move_chunk.h lib/engine/kernels/move_vec.c \
-	lib/engine/kernels/move_rows.h lib/engine/kernels/row.h lib/engine/kernels/row_vec.c
+engine_vec_sources += lib/engine/kernels/func_double.h lib/engine/kernels/func_exp.h \
+	lib/engine/kernels/func_vec.c lib/engine/kernels/move.h lib/engine/kernels/move_chunk.h \
+	lib/engine/kernels/move_rows.h lib/engine/kernels/move_vec.c lib/engine/kernels/row.h \
+	lib/engine/kernels/row_vec.c lib/engine/kernels/wide.h lib/engine/kernels/wide_vec.c
 
+gemm_vec_sources = lib/engine/kernels/gemm/dots_vec.c lib/engine/kernels/gemm/micro_vec.c \
+	lib/engine/kernels/gemm/outer_vec.c lib/engine/kernels/gemm/pack_a_vec.c \
+	lib/engine/kernels/gemm/pack_b_vec.c lib/engine/kernels/gemm/pairs_vec.c \
+	lib/engine/kernels/gemm/run_vec.c lib/engine/kernels/gemm/unit.h
+engine_sources += lib/engine/kernels/gemm/gemm.h lib/engine/kernels/gemm/plan.c
+engine_vec_sources += $(gemm_vec_sources)
+
+# The commands
 engine_sources += lib/engine/ops/copy/copy.c lib/engine/ops/copy/copy.h
 engine_vec_sources += lib/engine/ops/copy/copy_vec.c
 
@@ -34,11 +44,8 @@ engine_vec_sources += lib/engine/ops/elementwise/elementwise_vec.c
 engine_sources += lib/engine/ops/fill/fill.c lib/engine/ops/fill/fill.h
 engine_vec_sources += lib/engine/ops/fill/fill_vec.c
 
-engine_sources += lib/engine/ops/matmul/matmul.c lib/engine/ops/matmul/matmul.h \
-	lib/engine/ops/matmul/matmul_plan.c
-engine_vec_sources += lib/engine/ops/matmul/matmul_dot_vec.c \
-	lib/engine/ops/matmul/matmul_pack_vec.c lib/engine/ops/matmul/matmul_tile_vec.c \
-	lib/engine/ops/matmul/matmul_unit.h lib/engine/ops/matmul/matmul_vec.c
+engine_sources += lib/engine/ops/gather/gather.c
+engine_sources += lib/engine/ops/matmul/matmul.c
 
 engine_sources += lib/engine/ops/norm/norm.c lib/engine/ops/norm/norm.h \
 	lib/engine/ops/norm/norm_plan.c
@@ -50,9 +57,20 @@ engine_vec_sources += lib/engine/ops/norm/norm_block.h \
 engine_sources += lib/engine/ops/pad/pad.c lib/engine/ops/pad/pad.h
 engine_vec_sources += lib/engine/ops/pad/pad_vec.c
 
+engine_sources += lib/engine/ops/quantized_matmul/quantized_matmul.c \
+	lib/engine/ops/quantized_matmul/quantized_matmul.h
+engine_vec_sources += lib/engine/ops/quantized_matmul/quantized_matmul_vec.c
+
+engine_sources += lib/engine/ops/reduce/reduce.c lib/engine/ops/reduce/reduce.h
+engine_vec_sources += lib/engine/ops/reduce/reduce_vec.c
+
+engine_sources += lib/engine/ops/scatter/scatter.c
+engine_sources += lib/engine/ops/select/select.c
+
 engine_sources += lib/engine/ops/softmax/softmax.c lib/engine/ops/softmax/softmax.h
 engine_vec_sources += lib/engine/ops/softmax/softmax_vec.c
 
+engine_sources += lib/engine/ops/sort/sort.c
 engine_sources += lib/engine/ops/timestamp/timestamp.c
 
 # The same bits everywhere need -ffp-contract=off.

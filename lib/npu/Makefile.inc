@@ -27,6 +27,7 @@ lib_npu_libnpu_la_SOURCES = \
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/cmdbuf/cmdbuf.c lib/npu/cmdbuf/cmdbuf.h \
 	lib/npu/cmdbuf/commit.c \
+	lib/npu/cmdbuf/declare.c \
 	lib/npu/cmdbuf/outline.c lib/npu/cmdbuf/outline.h \
 	lib/npu/cmdbuf/record.c lib/npu/cmdbuf/record.h \
 	lib/npu/cmdbuf/symbol.c \

@@ -58,6 +58,15 @@ int npu_cpu_choose_isa(u32 *isa, char *why, size_t why_size)
 	return -EINVAL;
 }
 
+u32 npu_cpu_features(u32 isa)
+{
+#ifdef __x86_64__
+	if (isa == NPU_ISA_AVX512 && __builtin_cpu_supports("avx512bf16"))
+		return NPU_FEATURE_BF16_DOT;
+#endif
+	return 0;
+}
+
 static u32 allowed_cpus(void)
 {
 	u64 quota = npu_cgroup_cpus("");

@@ -9,6 +9,9 @@
 int npu_cpu_choose_threads(u32 wanted, u32 *threads, char *why, size_t why_size);
 int npu_cpu_choose_isa(u32 *isa, char *why, size_t why_size);
 
+/* The bits of &enum npu_feature that the CPU offers to the kernels for @isa. */
+u32 npu_cpu_features(u32 isa);
+
 /* Give this thread the FP environment that the engine needs; returns what to restore. */
 u64 npu_cpu_fp_enter(void);
 void npu_cpu_fp_leave(u64 saved);

@@ -345,6 +345,7 @@ int npu_pool_create(const struct npu_pool_config *config, struct npu_pool **out,
 	pool->config = *config;
 	pool->timer = NPU_SCHED_NEVER;
 	npu_sched_init(&pool->sched, isa, threads);
+	pool->sched.features = npu_cpu_features(isa);
 	pthread_condattr_init(&pool->monotonic);
 	pthread_condattr_setclock(&pool->monotonic, CLOCK_MONOTONIC);
 	pthread_mutex_init(&pool->lock, NULL);

@@ -68,6 +68,26 @@ static double divide(double a, double b)
 	return a / b;
 }
 
+static double negate(double a)
+{
+	return -a;
+}
+
+static double equal(double a, double b)
+{
+	return a == b;
+}
+
+static double less(double a, double b)
+{
+	return a < b;
+}
+
+static double less_or_equal(double a, double b)
+{
+	return a <= b;
+}
+
 const struct reference references[] = {
 	{ NPU_IDENTITY, "identity", identity },
 	{ NPU_RELU, "ReLU", relu },
@@ -79,12 +99,22 @@ const struct reference references[] = {
 	{ NPU_SQRT, "sqrt", sqrt },
 	{ NPU_RSQRT, "rsqrt", inverse_root, .slack_ulps = 1 },
 	{ NPU_EXP, "exp", exp, .slack_ulps = 1 },
+	{ NPU_ERF, "erf", erf, .slack_ulps = 1 },
+	{ NPU_LOG, "log", log },
+	{ NPU_SIN, "sin", sin },
+	{ NPU_COS, "cos", cos },
+	{ NPU_NEG, "neg", negate },
+	{ NPU_ABS, "abs", fabs },
 	{ NPU_ADD, "add", .binary = add },
 	{ NPU_SUB, "sub", .binary = subtract },
 	{ NPU_MUL, "mul", .binary = multiply },
 	{ NPU_DIV, "div", .binary = divide },
 	{ NPU_MIN, "min", .binary = fmin },
 	{ NPU_MAX, "max", .binary = fmax },
+	{ NPU_POW, "pow", .binary = pow, .takes_nan = true },
+	{ NPU_EQUAL, "equal", .binary = equal, .takes_nan = true },
+	{ NPU_LESS, "less", .binary = less, .takes_nan = true },
+	{ NPU_LESS_EQUAL, "less or equal", .binary = less_or_equal, .takes_nan = true },
 };
 
 const uint32_t nr_references = sizeof(references) / sizeof(*references);
@@ -99,7 +129,7 @@ const struct reference *reference_find(uint32_t func)
 
 double reference_apply(const struct reference *reference, double a, double b)
 {
-	if (isnan(a) || isnan(b))
+	if (!reference->takes_nan && (isnan(a) || isnan(b)))
 		return NAN;
 	return reference->binary ? reference->binary(a, b) : reference->unary(a);
 }

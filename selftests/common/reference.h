@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_REFERENCE_H
 #define SELFTESTS_REFERENCE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct reference {
@@ -14,6 +15,8 @@ struct reference {
 	double (*binary)(double a, double b);
 	/* The units of f32 that a result may be off, beyond one unit of the output's type. */
 	double slack_ulps;
+	/* The formula decides what a NaN gives. For the others, the result is NaN. */
+	bool takes_nan;
 };
 
 /* One row for each function. */
@@ -23,7 +26,7 @@ extern const uint32_t nr_references;
 /* NULL if there is no such function. */
 const struct reference *reference_find(uint32_t func);
 
-/* @b is 0 for a function of one operand. The result is NaN if an operand is. */
+/* @b is 0 for a function of one operand. */
 double reference_apply(const struct reference *reference, double a, double b);
 
 double reference_gelu(double a);

@@ -35,6 +35,48 @@ TEST_F(lib, each_job_brings_its_own_bindings)
 	EXPECT_EQ(10, (int)self->data[11]);
 }
 
+TEST_F(lib, a_declared_tensor_is_written_in_pieces)
+{
+	const struct npu_tensor *whole = VIRT(1, 32);
+	struct npu_tensor piece;
+	uint64_t bytes;
+
+	ASSERT_OK(npu_tensor_slice(whole, 0, 0, 16, 1, &piece));
+	INVALID("viewed before it is written", npu_cmdbuf_fill(self->cmdbuf, &piece, 1));
+	INVALID("no view", npu_cmdbuf_declare(self->cmdbuf, &piece));
+	ASSERT_OK(npu_cmdbuf_declare(self->cmdbuf, whole));
+	INVALID("id 1 is already in use", npu_cmdbuf_declare(self->cmdbuf, whole));
+	ASSERT_OK(npu_cmdbuf_declare(self->cmdbuf, VIRT(2, 1000)));
+	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, VIRT(3, 32), 7));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_OK(npu_tensor_slice(whole, 0, 16 * i, 16, 1, &piece));
+		ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, &piece, 1 + i));
+	}
+	ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf, whole, VEC(0, 32)));
+	ASSERT_OK(run(self->stream, self->cmdbuf));
+	EXPECT_TRUE(self->data[15] == 1 && self->data[16] == 2);
+
+	/* A declared tensor takes no room before its first use. */
+	ASSERT_OK(npu_cmdbuf_workspace_size(self->cmdbuf, &bytes));
+	EXPECT_EQ(128, bytes);
+}
+
+TEST_F(lib, a_failure_names_the_label_of_its_command)
+{
+	const struct npu_tensor *index = NEW(npu_tensor, .dtype = NPU_I32, .buffer = self->buffer);
+
+	self->data[0] = 1;
+	ASSERT_OK(npu_cmdbuf_set_label(self->cmdbuf, "first"));
+	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, VEC(8, 4), 0));
+	ASSERT_OK(npu_cmdbuf_set_label(self->cmdbuf, "unused"));
+	ASSERT_OK(npu_cmdbuf_set_label(self->cmdbuf, "embed/tokens"));
+	ASSERT_OK(npu_cmdbuf_gather(self->cmdbuf, 0, VEC(8, 4), index, VEC(16, 1)));
+	ASSERT_OK(npu_cmdbuf_set_label(self->cmdbuf, NULL));
+	EXPECT_REFUSED(EIO, "at command 1 (gather of embed/tokens): an index is out of range",
+		       run(self->stream, self->cmdbuf));
+	INVALID("finalized", npu_cmdbuf_set_label(self->cmdbuf, "late"));
+}
+
 TEST_F(lib, a_chain_reuses_the_callers_workspace)
 {
 	struct npu_job *job = NEW(npu_job, .cmdbuf = self->cmdbuf, .workspace = self->buffer);

@@ -43,7 +43,7 @@ TEST_F(lib, a_malformed_operation_is_refused)
 	struct npu_softmax *soft = NEW(npu_softmax, -1, VEC(0, 4), VEC(0, 4));
 	struct npu_cmdbuf *cb = self->cmdbuf;
 
-	BREAK(add->func, 10, "func 10", npu_cmdbuf_elementwise(cb, add));
+	BREAK(add->func, 63, "func 63", npu_cmdbuf_elementwise(cb, add));
 	BREAK(add->b, NULL, "two operands", npu_cmdbuf_elementwise(cb, add));
 	BREAK(add->out, VEC(1, 4), "without being the same", npu_cmdbuf_elementwise(cb, add));
 	BREAK(mm->activation, NPU_ADD, "activation 64", npu_cmdbuf_matmul(cb, mm));

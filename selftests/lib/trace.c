@@ -42,6 +42,29 @@ TEST(the_trace_is_complete_while_the_device_is_still_open)
 	npu_device_release(device);
 }
 
+TEST(a_label_cannot_break_the_json)
+{
+	int fd = memfd_create("trace", 0);
+	struct npu_device *device;
+	struct npu_stream *stream;
+	struct npu_cmdbuf *cmdbuf;
+	char text[4096] = "";
+
+	snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
+	setenv("NPU_TRACE", text, 1);
+	ASSERT_OK(npu_device_open(NULL, &device));
+	ASSERT_OK(npu_stream_create(device, 0, &stream));
+	ASSERT_OK(npu_cmdbuf_create(device, 0, &cmdbuf));
+	ASSERT_OK(npu_cmdbuf_set_label(cmdbuf, "a\"b\\c\n"));
+	ASSERT_OK(npu_cmdbuf_fill(cmdbuf, F32(.storage = NPU_STORAGE_VIRTUAL), 0));
+	ASSERT_OK(run(stream, cmdbuf));
+	ASSERT_LT(8, pread(fd, text, sizeof(text) - 1, 0));
+	EXPECT_EQ(1, count(text, "\"command\":0,\"label\":\"a?b?c?\"}"));
+	npu_cmdbuf_release(cmdbuf);
+	npu_stream_release(stream);
+	npu_device_release(device);
+}
+
 TEST(each_stream_has_its_own_track)
 {
 	int fd = memfd_create("trace", 0);

@@ -11,7 +11,9 @@ ops_tests = selftests/ops/copy selftests/ops/elementwise selftests/ops/pad
 ops_large_tests = selftests/ops/copy_large
 ops_host_tests = selftests/ops/rig selftests/ops/ulps
 
-ops_tests += selftests/ops/matmul
+ops_tests += selftests/ops/indexed selftests/ops/integers selftests/ops/reduce selftests/ops/sort
+
+ops_tests += selftests/ops/matmul selftests/ops/quantized_matmul
 ops_large_tests += selftests/ops/matmul_large
 
 ops_tests += selftests/ops/norm selftests/ops/norm_backward selftests/ops/softmax

@@ -214,14 +214,12 @@ TEST_F(op, wrong_copies_and_timestamps_are_refused)
 	struct rig *rig = &self->rig;
 	struct npu_cmdbuf *cb = rig->cmdbuf;
 	struct npu_tensor *src = rig_tensor(rig, NPU_F16, RIG_DENSE, DIMS(3, 4));
-	struct npu_tensor *ints = rig_tensor(rig, NPU_I16, RIG_DENSE, DIMS(3, 4));
 	struct npu_tensor *wider = rig_tensor(rig, NPU_F16, RIG_DENSE, DIMS(3, 5));
 	struct npu_tensor *row = rig_tensor(rig, NPU_F16, RIG_NZ, DIMS(1, 4));
 	struct npu_tensor *folded =
 		rig_tensor_at(rig, NPU_F16, DIMS(3, 4), (uint64_t[]){ 3, 1 }, 0);
 	struct npu_tensor *two = rig_tensor(rig, NPU_U64, RIG_DENSE, DIMS(2));
 
-	EXPECT_REFUSED(EOPNOTSUPP, "dst", npu_cmdbuf_copy(cb, src, ints));
 	EXPECT_REFUSED(EINVAL, "src", npu_cmdbuf_copy(cb, src, wider));
 	EXPECT_REFUSED(EINVAL, "src", npu_cmdbuf_copy(cb, row, src));
 	EXPECT_REFUSED(EINVAL, "overlaps itself", npu_cmdbuf_copy(cb, src, folded));

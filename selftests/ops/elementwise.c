@@ -16,6 +16,7 @@ RIG_FIXTURE(op, SEED_FROM_NAME)
 static const double specials[] = {
 	0.0, -0.0, 1, -1, INFINITY, -INFINITY, NAN, FLT_MAX, -FLT_MAX, FLT_MIN, -FLT_MIN, 0x1p-149,
 	-0x1p-149, 0x1.8p-130, 88.72283, 88.72284, -87.4, -103.9, -104.1, -108, -13.5, -10.2, 1e-20,
+	2, -2, 3, -3, 0.5, 1e5, 0x1p20, 0x1.fffffep23, 0x1.f37c8ap95,
 };
 
 static bool computes(struct rig *rig, const struct reference *func, struct npu_elementwise op)
@@ -97,6 +98,19 @@ TEST_F(op, functions_are_right_for_special_values)
 		op.out = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(count, count));
 		EXPECT_TRUE(computes(rig, func, op)) TH_LOG("%s", func->name);
 	}
+}
+
+TEST_F(op, powers_that_f32_holds_are_exact)
+{
+	struct rig *rig = &self->rig;
+	struct npu_elementwise op = { .size = sizeof(op), .func = NPU_POW };
+
+	op.a = rig_tensor_of(rig, NPU_F32, DIMS(6), VALUES(3, -3, 10, 2, 49, 4095));
+	op.b = rig_tensor_of(rig, NPU_F32, DIMS(6), VALUES(2, 15, 10, -149, 0.5, 2));
+	op.out = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(6));
+	rig_expect_exactly(rig, "out", op.out,
+			   (exact_t[]){ 9, -14348907, 1e10, 0x1p-149, 7, 16769025 });
+	EXPECT_TRUE(rig_check(rig, npu_cmdbuf_elementwise(rig->cmdbuf, &op)));
 }
 
 TEST_F(op, elementwise_works_in_place)

@@ -101,6 +101,23 @@ TEST_F(matmul, every_form_of_b_is_right_across_blocks)
 	}
 }
 
+/* These are computed as the transpose of the product of the transposes. */
+TEST_F(matmul, tall_and_narrow_products_are_right_in_every_form)
+{
+	struct rig *rig = &self->rig;
+
+	for (int i = 0; i < 3 * NR_FORMS; i++, rig_clear(rig)) {
+		struct npu_tensor *a = matmul_matrix(rig, NPU_F16, i % 3, 35, 41);
+		struct npu_tensor *b = matmul_matrix(rig, NPU_F16, i / 3, 41, 1 + i % 8);
+		struct npu_matmul op = matmul_of(rig, a, b, NPU_F32);
+
+		op.bias = matmul_matrix(rig, NPU_F32, FORM_ROWS, i % 2 ? 35 : 1, b->dims[1]);
+		op.residual = matmul_matrix(rig, NPU_F16, i % 2, 35, b->dims[1]);
+		ASSERT_TRUE(matmul_holds(rig, &op)) TH_LOG("case %d", i);
+	}
+	ASSERT_TRUE(matmul_shape_holds(rig, NPU_F32, FORM_ROWS, FORM_ROWS, 17, 4100, 1));
+}
+
 TEST_F(matmul, a_long_k_is_carried_between_phases)
 {
 	struct rig *rig = &self->rig;

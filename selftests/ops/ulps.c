@@ -36,11 +36,14 @@ static const struct row {
 	double ulps[NR_PATHS];
 	/* The second operand, for a function that takes one. */
 	float b;
-	/* If not 0, the figures hold only for operands up to this size. */
-	float largest;
 } rows[] = {
 	{ NPU_SQRT, { 0.5, 0.5 } },
+	{ NPU_LOG, { 0.6, 0.6 } },
+	{ NPU_SIN, { 0.6, 0.6 } },
+	{ NPU_COS, { 0.6, 0.6 } },
+	{ NPU_POW, { 0.6, 0.6 }, 2.7f },
 	{ NPU_EXP, { 1.1, 1.0 } },
+	{ NPU_ERF, { 2.0, 2.0 } },
 	{ NPU_RSQRT, { 1.5, 1.5 } },
 	{ NPU_SIGMOID, { 2.3, 2.3 } },
 	{ NPU_GELU_TANH, { 2.4, 2.6 } },
@@ -111,8 +114,6 @@ static void sweep(struct rig *rigs, const struct row *row, uint64_t stride, doub
 
 		for (; count < CHUNK && bits <= UINT32_MAX; bits += stride) {
 			memcpy(&a[count], &(uint32_t){ bits }, sizeof(*a));
-			if (row->largest && fabsf(a[count]) > row->largest)
-				continue;
 			want[count] = reference_apply(reference, a[count], row->b);
 			count++;
 		}
@@ -130,8 +131,6 @@ static void print_row(const struct row *row, const double *errors)
 	printf("| %s", reference->name);
 	if (reference->binary)
 		printf(", with b = %g", row->b);
-	if (row->largest)
-		printf(", from %g to %g", -row->largest, row->largest);
 	printf(" | %.1f | %.1f |\n", ceil(errors[BEST] * 10) / 10,
 	       ceil(errors[PORTABLE] * 10) / 10);
 	fflush(stdout);

@@ -212,6 +212,8 @@ int npu_check_shape(struct npu_check *check, const struct npu_cmd_tensor *tensor
 			"{this.name} is {this}, which does not broadcast to {other.name}, {other}",
 		[NPU_SHAPE_REDUCED] =
 			"{this.name} is {this}, but must be {other.name}, {other}, with 1 on the reduced axes",
+		[NPU_SHAPE_RESIZED] =
+			"{other.name} is {other} and {this.name} is {this}, but they may differ only on the axis",
 	};
 	bool fits = tensor->rank == other->rank;
 
@@ -221,21 +223,10 @@ int npu_check_shape(struct npu_check *check, const struct npu_cmd_tensor *tensor
 		u64 wanted = axes >> i & 1 ? 1 : other->dims[i];
 
 		fits = tensor->dims[i] == wanted ||
-		       (rule == NPU_SHAPE_BROADCASTS && tensor->dims[i] == 1);
+		       (rule == NPU_SHAPE_BROADCASTS && tensor->dims[i] == 1) ||
+		       (rule == NPU_SHAPE_RESIZED && (axes >> i & 1));
 	}
 	return fits ? 0 : refuse_pair(check, tensor, other, reasons[rule]);
-}
-
-/* The dims that a tensor's rule reduces, as a mask. The field that names them may be unchecked. */
-static u32 reduced_axes(const struct npu_refusal *why, const struct npu_field *field)
-{
-	const u32 *axes = npu_field_at(why->data, field->axes);
-
-	if (field->shape != NPU_SHAPE_REDUCED)
-		return 0;
-	if (npu_op_field(why->op, field->axes)->kind == NPU_FIELD_AXES)
-		return *axes;
-	return *axes < NPU_CMD_MAX_RANK ? 1U << *axes : 0;
 }
 
 static int check_tensor_rules(struct npu_check *check, const struct npu_field *field)
@@ -252,7 +243,7 @@ static int check_tensor_rules(struct npu_check *check, const struct npu_field *f
 	if (field->shape == NPU_SHAPE_FREE)
 		return 0;
 	return npu_check_shape(check, tensor, field->shape, npu_field_at(command, field->related),
-			       reduced_axes(check->why, field));
+			       npu_op_rule_axes(check->why->op, field, command));
 }
 
 static bool fits_tensor(const struct npu_field *field, const void *command,

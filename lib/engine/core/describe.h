@@ -43,6 +43,8 @@
 #define NPU_BROADCASTS_TO(other)	.shape = NPU_SHAPE_BROADCASTS, .related = NPU_AT(other)
 #define NPU_REDUCES(other, along) \
 	.shape = NPU_SHAPE_REDUCED, .related = NPU_AT(other), .axes = NPU_AT(along)
+#define NPU_INDEXED_LIKE(other, along) \
+	.indexed = true, .shape = NPU_SHAPE_RESIZED, .related = NPU_AT(other), .axes = NPU_AT(along)
 #define NPU_MAY_BE(out)			.alias = NPU_ALIAS_EXACT, .output = NPU_AT(out)
 #define NPU_MAY_START_AT(out, test) \
 	.alias = NPU_ALIAS_ORIGIN, .output = NPU_AT(out), .may_alias = test

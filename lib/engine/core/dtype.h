@@ -33,6 +33,9 @@ enum npu_element_kind {
 #define NPU_TYPE_BITS		32
 #define NPU_TYPE(name)		(1U << NPU_DTYPE_##name)
 #define NPU_FLOATS		(NPU_TYPE(F16) | NPU_TYPE(BF16) | NPU_TYPE(F32))
+#define NPU_INDICES		(NPU_TYPE(I32) | NPU_TYPE(I64))
+#define NPU_INTEGERS		(NPU_INDICES | NPU_TYPE(I8) | NPU_TYPE(U8) | NPU_TYPE(I16) | \
+				 NPU_TYPE(U16) | NPU_TYPE(U32) | NPU_TYPE(U64))
 #define NPU_ANY_TYPE		(~NPU_TYPE(NONE))
 
 struct npu_element {
@@ -69,6 +72,17 @@ NPU_INLINE u32 npu_element_size(u32 dtype)
 NPU_INLINE bool npu_element_is_float(u32 dtype)
 {
 	return npu_element_find(dtype)->kind == NPU_ELEMENT_FLOAT;
+}
+
+NPU_INLINE bool npu_element_is_signed(u32 dtype)
+{
+	return npu_element_find(dtype)->kind == NPU_ELEMENT_SIGNED;
+}
+
+NPU_INLINE bool npu_element_is_integer(u32 dtype)
+{
+	return npu_element_is_signed(dtype) ||
+	       npu_element_find(dtype)->kind == NPU_ELEMENT_UNSIGNED;
 }
 
 #endif

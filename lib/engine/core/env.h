@@ -33,6 +33,9 @@ typedef __s64 s64;
 /* For code that is specialised by constant arguments. */
 #define NPU_INLINE static inline __attribute__((__always_inline__))
 
+/* Read memory that somebody else may write, with exactly one load. */
+#define NPU_READ_ONCE(type, from) __atomic_load_n((const type *)(from), __ATOMIC_RELAXED)
+
 /*
  * A table is tied to its enum by a switch without a default that has a case for each row. This
  * makes a value without a row an error, whatever the compiler's flags are.

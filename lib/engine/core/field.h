@@ -40,6 +40,8 @@ enum npu_shape_rule {
 	NPU_SHAPE_BROADCASTS,
 	/* The same dims, but with 1 on the axes that a field of the command names. */
 	NPU_SHAPE_REDUCED,
+	/* The same dims, but with any extent on those axes. */
+	NPU_SHAPE_RESIZED,
 };
 
 /* How an input may share its memory with an output. */
@@ -72,12 +74,14 @@ struct npu_field {
 	bool written;
 	bool optional;
 	bool tiled;
+	/* Indices in another operand decide which of its elements are touched. */
+	bool indexed;
 	/* If this returns true, the command reads the tensor instead of writing it. */
 	bool (*is_input)(const void *command);
 	/* The tensor whose type this one must have. */
 	u16 type_of;
 	u8 shape;
-	/* For NPU_SHAPE_REDUCED, an axis or a mask of axes. */
+	/* For the rules that name axes: the field with an axis or a mask of axes. */
 	u16 axes;
 	/* The output that this input may share its memory with, unless @may_alias returns false. */
 	u16 output;

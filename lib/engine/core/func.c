@@ -21,3 +21,12 @@ const struct npu_function *npu_func_find(u32 func)
 	}
 	return NULL;
 }
+
+bool npu_func_takes_integers(u32 func)
+{
+	switch (func) {
+	NPU_FUNCS_OF_INTEGERS(CASE)
+		return true;
+	}
+	return false;
+}

@@ -13,6 +13,12 @@
 	ROW(NPU_OP_NORM_BACKWARD, npu_norm_backward_op) \
 	ROW(NPU_OP_ELEMENTWISE, npu_elementwise_op) \
 	ROW(NPU_OP_SOFTMAX, npu_softmax_op) \
+	ROW(NPU_OP_GATHER, npu_gather_op) \
+	ROW(NPU_OP_SCATTER, npu_scatter_op) \
+	ROW(NPU_OP_SORT, npu_sort_op) \
+	ROW(NPU_OP_REDUCE, npu_reduce_op) \
+	ROW(NPU_OP_SELECT, npu_select_op) \
+	ROW(NPU_OP_QUANTIZED_MATMUL, npu_quantized_matmul_op) \
 	/* A new command goes above this line. */
 
 #define DECLARE(opcode, op)	extern const struct npu_op op;

@@ -4,7 +4,7 @@
  *
  * A command lives in ops/NAME. NAME.c holds its description, its checks and its plan, is
  * integer-only, and is built once. NAME_vec.c holds its task, and is built for each instruction
- * set.
+ * set. A task that needs no floating point may stand in NAME.c instead.
  */
 #ifndef NPU_ENGINE_OP_H
 #define NPU_ENGINE_OP_H
@@ -34,7 +34,7 @@ struct npu_op {
 	/* Returns at least 1, even for empty operands. */
 	u64 (*count_tasks)(const struct npu_plan *plan, u64 phase);
 	/* Runs one task, in about 100 microseconds at most, whatever the shape. */
-	void (*run[NPU_NR_ISAS])(struct npu_worker *worker);
+	npu_task_fn *run[NPU_NR_ISAS];
 };
 
 /* Every opcode is below this, since a device reports its opcodes as a mask. */
@@ -50,6 +50,19 @@ static inline const struct npu_field *npu_op_field(const struct npu_op *op, u32 
 		if (op->fields[i].offset == offset)
 			return &op->fields[i];
 	return NULL;
+}
+
+/* The dims that the shape rule of @field names, as a mask. The command may be unchecked. */
+static inline u32 npu_op_rule_axes(const struct npu_op *op, const struct npu_field *field,
+				   const void *command)
+{
+	const u32 *axes = npu_field_at(command, field->axes);
+
+	if (!field->axes)
+		return 0;
+	if (npu_op_field(op, field->axes)->kind == NPU_FIELD_AXES)
+		return *axes;
+	return *axes < NPU_CMD_MAX_RANK ? 1U << *axes : 0;
 }
 
 /*

@@ -30,6 +30,8 @@ struct npu_plan {
 	/* Never 0, and different for every execution of a command on this scheduler. */
 	u64 serial;
 	u32 isa;
+	/* Bits of &enum npu_feature. */
+	u32 features;
 	/* May shape the tasks, but never the order of a sum. */
 	u32 threads;
 

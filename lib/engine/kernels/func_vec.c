@@ -5,10 +5,9 @@
  */
 
 #include "engine/core/func.h"
+#include "func_double.h"
 #include "func_exp.h"
 #include "row.h"
-
-#define SIGN_BIT 0x80000000U
 
 /* a * b - product, where @product is a * b rounded. */
 NPU_INLINE vf product_error(vf a, vf b, vf product)
@@ -73,14 +72,12 @@ NPU_INLINE vf gelu_tanh(vf x)
  * The normal distribution's tail beyond t is exp(-t^2/2) p(t) / q(t): a minimax fit for t up to
  * 15, with a relative error of 2.1e-8. No coefficient is negative, so nothing cancels.
  */
-NPU_INLINE vf gelu(vf x)
+NPU_INLINE vf scaled_normal_tail(vf factor, vf t)
 {
-	vf bounded = vf_clamp(x, -15.0f, 6.0f);
-	vf t = vf_abs(bounded), half = t * -0.5f, u = half * t;
+	vf half = t * -0.5f, u = half * t;
 	struct vf_power e = vf_exp_parts(u, product_error(half, t, u));
 	vf p = vf_horner(vf_set1(0x1.0e2388p-8f), t, 0x1.4d4f32p-5f);
 	vf q = vf_horner(vf_set1(0x1.5290a2p-7f), t, 0x1.a1c45cp-4f);
-	vf beyond;
 
 	p = vf_horner(p, t, 0x1.77a3fp-3f);
 	p = vf_horner(p, t, 0x1.c11a88p-2f);
@@ -89,8 +86,32 @@ NPU_INLINE vf gelu(vf x)
 	q = vf_horner(q, t, 0x1.340cdcp+0f);
 	q = vf_horner(q, t, 0x1.accf72p+0f);
 	q = vf_horner(q, t, 1.0f);
-	beyond = vf_scale(bounded * (vf_fma(p, e.fraction, p) / q), e.n);
+	return vf_scale(factor * (vf_fma(p, e.fraction, p) / q), e.n);
+}
+
+NPU_INLINE vf gelu(vf x)
+{
+	vf bounded = vf_clamp(x, -15.0f, 6.0f);
+	vf beyond = scaled_normal_tail(bounded, vf_abs(bounded));
+
 	return vf_select(x > 0.0f, x - beyond, beyond);
+}
+
+/* Up to 1 this is the Taylor series, whose terms are 2/sqrt(pi) x (-x^2)^n / (n! (2n + 1)). */
+NPU_INLINE vf error_function(vf x)
+{
+	static const float terms[] = {
+		1.4807193e-8f, -1.6365844e-7f, 1.6462114e-6f, -1.4925650e-5f, 1.2055333e-4f,
+		-8.5483270e-4f, 5.2239776e-3f, -2.6866171e-2f, 1.1283792e-1f, -3.7612639e-1f,
+		/* The first term's factor, less 1. */
+		1.28379167e-1f,
+	};
+	vf t = vf_at_most(vf_abs(x), vf_set1(4.5f)), sum = {};
+	vf far = 1.0f - scaled_normal_tail(vf_set1(2.0f), t * 0x1.6a09e6p+0f);
+
+	for_each_unrolled(u32 i = 0; i < ARRAY_SIZE(terms); i++)
+		sum = vf_horner(sum, t * t, terms[i]);
+	return (vf)((vu)vf_select(t > 1.0f, far, vf_fma(sum, t, t)) | ((vu)x & SIGN_BIT));
 }
 
 /* m / (m + 2), with m = expm1(2|x|). */
@@ -122,6 +143,11 @@ NPU_INLINE vf relu(vf x)
 
 #define identity(x)		(x)
 #define reciprocal_sqrt(x)	(1.0f / vf_sqrt(x))
+#define negate(x)		(-(x))
+#define one_if(mask)		((vf)((mask) & (vi)vf_set1(1.0f)))
+#define equal(a, b)		one_if((a) == (b))
+#define less(a, b)		one_if((a) < (b))
+#define less_or_equal(a, b)	one_if((a) <= (b))
 #define add(a, b)		((a) + (b))
 #define subtract(a, b)		((a) - (b))
 #define multiply(a, b)		((a) * (b))

@@ -2,10 +2,7 @@
 
 #include "patch.h"
 
-/* Costs are in the time that it takes to move a byte of main memory, about 0.1 ns. */
-#define TASK_COST	(512U << 10)
 #define PATCH_COST	512
-#define MISS_COST	128
 #define SCALAR_COST	12
 
 /* An output of this size would push most of itself out of the caches. */
@@ -70,7 +67,8 @@ u32 npu_grid_cross(struct npu_grid *grid)
 /* The cost of @runs runs that lie @apart bytes apart, each of @length elements with @stride. */
 static u64 run_cost(u64 runs, u64 apart, u64 length, u64 stride)
 {
-	return runs * npu_max(length * npu_min(stride, MISS_COST), npu_min(apart, MISS_COST));
+	return runs *
+	       npu_max(length * npu_min(stride, NPU_MISS_COST), npu_min(apart, NPU_MISS_COST));
 }
 
 static u64 patch_cost(const struct npu_grid *grid, u64 effort)
@@ -133,7 +131,7 @@ void npu_grid_cut(struct npu_grid *grid, u64 width, u64 effort)
 	for (u32 dim = 0; dim < walk->rank; dim++)
 		walk->count *= walk->dims[dim];
 	if (walk->count > 1)
-		grid->task_patches = npu_max(TASK_COST / patch_cost(grid, effort), 1);
+		grid->task_patches = npu_max(NPU_TASK_COST / patch_cost(grid, effort), 1);
 }
 
 void npu_grid_init(struct npu_grid *grid, const struct npu_plan *plan,

@@ -11,6 +11,10 @@
 
 #include "walk.h"
 
+/* Costs are in the time that it takes to move a byte of main memory, about 0.1 ns. */
+#define NPU_TASK_COST		(512U << 10)
+#define NPU_MISS_COST		128U
+
 #define NPU_PATCH_ELEMENTS	4096
 /* The edge of a square patch. */
 #define NPU_PATCH_EDGE		64
@@ -21,6 +25,9 @@ enum npu_patch_effort {
 	NPU_EFFORT_NONE = 0,
 	NPU_EFFORT_ARITHMETIC = 4,
 	NPU_EFFORT_EXP = 16,
+	/* It is computed on its own, and not in a vector. */
+	NPU_EFFORT_SCALAR = 32,
+	NPU_EFFORT_POW = 64,
 };
 
 /* A rectangle of elements. @step leads to the next column and @pitch to the next row, in bytes. */

@@ -176,6 +176,7 @@ static void begin_command(struct npu_sched *sched, struct npu_sched_queue *queue
 	plan->scratch = job->scratch;
 	plan->serial = ++sched->serial;
 	plan->isa = sched->isa;
+	plan->features = sched->features;
 	plan->threads = sched->threads;
 	plan->op->plan(plan);
 	queue->offset += header->size;

@@ -121,6 +121,8 @@ struct npu_sched {
 	bool lapsed;
 	u32 isa;
 	u32 threads;
+	/* Bits of &enum npu_feature. The back end may set them after npu_sched_init(). */
+	u32 features;
 };
 
 void npu_sched_init(struct npu_sched *sched, u32 isa, u32 threads);

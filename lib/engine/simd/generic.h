@@ -1,31 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The vector layer in portable C, which has no FMA. vec.h says what each function does. */
+/*
+ * The vector layer in portable C, which has no FMA. vec.h says what each function does. A test that
+ * models another instruction set defines the first four names itself.
+ */
 #ifndef NPU_ENGINE_SIMD_GENERIC_H
 #define NPU_ENGINE_SIMD_GENERIC_H
 
+#ifndef NPU_VEC_NAME
 #define NPU_VEC_NAME(name) name##_generic
 #define VF_LANES	4
 #define VF_REGISTERS	16
+#define vf_fma(a, b, c)	((a) * (b) + (c))
+#endif
 
 #include "types.h"
 
-#define vf_fma(a, b, c)		((a) * (b) + (c))
 #define vu_widen(h)		__builtin_convertvector(h, vu)
 #define vu_narrow(u)		__builtin_convertvector(u, vh)
 #define vf_load_bf16(from)	((vf)(vu_widen(vh_load(from)) << 16))
 
-NPU_INLINE vs vs_load_s8(const void *from)
+NPU_INLINE vi vi_load_s8(const void *from)
 {
-	typedef signed char bytes __attribute__((__vector_size__(2 * VF_LANES)));
+	signed char bytes __attribute__((__vector_size__(VF_LANES)));
 
-	return __builtin_convertvector((bytes)vh_load(from), vs);
+	__builtin_memcpy(&bytes, from, sizeof(bytes));
+	return __builtin_convertvector(bytes, vi);
 }
 
-NPU_INLINE vi vi_dot_pairs(vs a, vs b)
+NPU_INLINE vd vd_load_floats(const float *from)
 {
-	vi low = ((vi)((vu)a << 16) >> 16) * ((vi)((vu)b << 16) >> 16);
+	vd_narrow v;
 
-	return (vi)((vu)low + (vu)(((vi)a >> 16) * ((vi)b >> 16)));
+	__builtin_memcpy(&v, from, sizeof(v));
+	return __builtin_convertvector(v, vd);
 }
 
 NPU_INLINE vf vf_sqrt(vf v)

@@ -22,11 +22,14 @@
 #define vu_widen(h)		((vu)vmovl_u16(h))
 #define vu_narrow(u)		((vh)vmovn_u32(u))
 #define vf_load_bf16(from)	((vf)(vu_widen(vh_load(from)) << 16))
-#define vs_load_s8(from)	((vs)vmovl_s8((int8x8_t)vh_load(from)))
+#define vd_load_floats(from)	((vd)vcvt_f64_f32(vld1_f32(from)))
 
-NPU_INLINE vi vi_dot_pairs(vs a, vs b)
+NPU_INLINE vi vi_load_s8(const void *from)
 {
-	return (vi)vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+	u32 bytes;
+
+	__builtin_memcpy(&bytes, from, sizeof(bytes));
+	return (vi)vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)vdup_n_u32(bytes))));
 }
 
 #endif

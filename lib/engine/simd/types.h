@@ -5,6 +5,8 @@
 
 #include "engine/core/plan.h"
 
+#define SIGN_BIT 0x80000000U
+
 /* The registers that hold 16 lanes. */
 #define VF_PARTS (16 / VF_LANES)
 
@@ -14,7 +16,11 @@ typedef u32 vu __attribute__((__vector_size__(4 * VF_LANES)));
 /* Half a register: one 16-bit element for each lane. */
 typedef u16 vh __attribute__((__vector_size__(2 * VF_LANES)));
 /* A whole register of 16-bit elements: a pair for each lane. */
-typedef short vs __attribute__((__vector_size__(4 * VF_LANES)));
+typedef u16 vs __attribute__((__vector_size__(4 * VF_LANES)));
+/* A whole register of doubles, and the half that holds as many floats. */
+#define VD_LANES (VF_LANES / 2)
+typedef double vd __attribute__((__vector_size__(8 * VD_LANES)));
+typedef float vd_narrow __attribute__((__vector_size__(4 * VD_LANES)));
 
 NPU_INLINE vf vf_set1(float value)
 {
@@ -49,10 +55,49 @@ NPU_INLINE void vh_store(void *to, vh v)
 	__builtin_memcpy(to, &v, sizeof(v));
 }
 
+NPU_INLINE vd vd_load(const double *from)
+{
+	vd v;
+
+	__builtin_memcpy(&v, from, sizeof(v));
+	return v;
+}
+
+NPU_INLINE void vd_store(double *to, vd v)
+{
+	__builtin_memcpy(to, &v, sizeof(v));
+}
+
+NPU_INLINE void vd_store_floats(float *to, vd v)
+{
+	vd_narrow narrow = __builtin_convertvector(v, vd_narrow);
+
+	__builtin_memcpy(to, &narrow, sizeof(narrow));
+}
+
 /* @mask is the result of a comparison. */
 NPU_INLINE vf vf_select(vi mask, vf yes, vf no)
 {
 	return (vf)((mask & (vi)yes) | (~mask & (vi)no));
+}
+
+/* Is the comparison true in any lane? */
+NPU_INLINE bool vi_any(vi mask)
+{
+	u64 words[VF_LANES / 2], any = 0;
+
+	__builtin_memcpy(words, &mask, sizeof(mask));
+	for (u32 i = 0; i < ARRAY_SIZE(words); i++)
+		any |= words[i];
+	return any;
+}
+
+/* A comparison that is true in the first @count lanes. */
+NPU_INLINE vi vi_first(s32 count)
+{
+	static const s32 lanes[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	return (vi)vf_load(lanes) < count;
 }
 
 NPU_INLINE vf vf_abs(vf v)

@@ -17,8 +17,8 @@
  *	vu_widen(h)		16 bits to 32, with zeros
  *	vu_narrow(u)		32 bits to 16; each lane must be below 65536
  *	vf_load_bf16(from)	VF_LANES elements of bf16, as f32
- *	vs_load_s8(from)	2 * VF_LANES signed bytes, as 16-bit integers
- *	vi_dot_pairs(a, b)	in each lane, the sum of the two products of 16-bit integers
+ *	vi_load_s8(from)	VF_LANES signed bytes, as 32-bit integers
+ *	vd_load_floats(from)	VD_LANES floats, as doubles
  *
  * One that defines VF_BF16_DOT also provides these:
  *
@@ -27,19 +27,17 @@
  *				Both take subnormal operands for zero, and flush subnormal results.
  *				It may only run if the plan has NPU_FEATURE_BF16_DOT.
  *	vs_min_unsigned(a, b)	the lesser of each two 16-bit elements, read as unsigned
- *	vs_max_unsigned(a, b)	the greater
  */
 #ifndef NPU_ENGINE_VEC_H
 #define NPU_ENGINE_VEC_H
 
-/* A test may have included a model of an instruction set beforehand. */
 #if defined(NPU_VEC_AVX512)
 #include "avx512.h"
 #elif defined(NPU_VEC_AVX2)
 #include "avx2.h"
 #elif defined(NPU_VEC_NEON)
 #include "neon.h"
-#elif !defined(NPU_VEC_NAME)
+#else
 #include "generic.h"
 #endif
 

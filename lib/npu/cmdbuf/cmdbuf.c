@@ -100,6 +100,8 @@ void npu_cmdbuf_put(struct npu_cmdbuf *cmdbuf)
 		device->transport->cmdbuf_destroy(cmdbuf);
 	npu_symbol_truncate(cmdbuf, 0);
 	give_spare(device, cmdbuf->commands.items, cmdbuf->commands.room);
+	free(cmdbuf->labels.items);
+	free(cmdbuf->label_texts.items);
 	free(cmdbuf->symbols.items);
 	free(cmdbuf->buckets);
 	free(cmdbuf->shapes.items);

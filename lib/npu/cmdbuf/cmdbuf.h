@@ -28,7 +28,10 @@ struct npu_symbol {
 	u16 slot;
 	u8 storage;
 
-	/* Virtual: the first and last commands that use it, its size, and its place. */
+	/*
+	 * Virtual: the first and last commands that use it, its size, and its place. A tensor that
+	 * has only been declared has no first command yet.
+	 */
 	u32 first;
 	u32 last;
 	u64 bytes;
@@ -63,6 +66,12 @@ struct npu_pair {
 	enum npu_alias alias;
 };
 
+/* A label that applies from @command on. Its text starts at @text in the labels' texts. */
+struct npu_label {
+	u32 command;
+	u32 text;
+};
+
 struct npu_cmdbuf {
 	struct npu_device *device;
 	atomic_uint refs;
@@ -73,6 +82,8 @@ struct npu_cmdbuf {
 
 	NPU_ARRAY(u8) commands;
 	u32 nr_commands;
+	NPU_ARRAY(struct npu_label) labels;
+	NPU_ARRAY(char) label_texts;
 
 	NPU_ARRAY(struct npu_symbol) symbols;
 	u32 *buckets;

@@ -271,10 +271,13 @@ static void accept(const struct npu_record *record, const struct npu_command_nee
 	}
 	for (u32 i = 0; i < record->nr_operands; i++) {
 		const struct npu_operand *operand = &record->operands[i];
+		struct npu_symbol *symbol;
 
 		if (operand->storage != NPU_STORAGE_VIRTUAL || !operand->bytes)
 			continue;
-		cmdbuf->symbols.items[operand->symbol].last = cmdbuf->nr_commands;
+		symbol = &cmdbuf->symbols.items[operand->symbol];
+		symbol->first = npu_min(symbol->first, cmdbuf->nr_commands);
+		symbol->last = cmdbuf->nr_commands;
 		cmdbuf->fixups.items[cmdbuf->fixups.count++] = (struct npu_fixup){
 			.command = cmdbuf->nr_commands,
 			.symbol = operand->symbol,

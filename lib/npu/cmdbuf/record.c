@@ -124,6 +124,14 @@ int npu_record_axis(struct npu_record *record, u32 *axis, s32 value)
 	return record->error;
 }
 
+int npu_record_padding(struct npu_record *record, u32 value)
+{
+	if (!record->error && value)
+		record->error = npu_fail(-EINVAL, "%s: pad is %u, but must be zero", record->call,
+					 value);
+	return record->error;
+}
+
 void npu_record_drop(struct npu_record *record, struct npu_cmd_tensor *tensor)
 {
 	struct npu_operand *operand = npu_record_operand(record, tensor);

@@ -79,6 +79,9 @@ int npu_record_scalar(struct npu_record *record, struct npu_cmd_scalar *scalar, 
 /* Set @axis to @value, counting a negative one from the end. Load the axis's tensor first. */
 int npu_record_axis(struct npu_record *record, u32 *axis, s32 value);
 
+/* Refuse the caller's struct unless its member named pad, which holds @value, is zero. */
+int npu_record_padding(struct npu_record *record, u32 value);
+
 /* Apply the shape rule of @tensor now, because the caller is about to reshape or drop it. */
 int npu_record_check_shape(struct npu_record *record, struct npu_cmd_tensor *tensor);
 

@@ -52,6 +52,8 @@ enum {
 	NPU_MAX_RANK = 8,
 	/* The most bytes that a binding can carry itself. */
 	NPU_MAX_INLINE = 16,
+	/* The most bytes of a label that are kept. */
+	NPU_MAX_LABEL = 127,
 	/* A time limit that never expires. */
 	NPU_FOREVER = -1,
 };
@@ -363,7 +365,7 @@ enum npu_tensor_flags {
 	/*
 	 * This is another look at the memory of @id, with its own dims, strides and offset. Without
 	 * it, all uses of an id must agree. A view of a virtual tensor must lie within that tensor,
-	 * which must have been written already.
+	 * which must have been written already or have been given to npu_cmdbuf_declare().
 	 */
 	NPU_TENSOR_VIEW = 1 << 1,
 };
@@ -508,6 +510,30 @@ int npu_cmdbuf_create(struct npu_device *device, uint32_t flags, struct npu_cmdb
 void npu_cmdbuf_release(struct npu_cmdbuf *cmdbuf);
 
 /**
+ * npu_cmdbuf_declare() - Make room for a virtual tensor that will be written in pieces
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @tensor: A virtual tensor that is no view, and whose id has not been used yet.
+ *
+ * Views of the tensor may then be outputs, as for a concatenation. It holds garbage wherever
+ * nothing has written it.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_declare(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *tensor);
+
+/**
+ * npu_cmdbuf_set_label() - Name the operations that are recorded from now on
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @label: A text such as the name of a graph's node, of which the first NPU_MAX_LABEL bytes are
+ *	copied. NULL or "" ends the labelling.
+ *
+ * The message about a failed job, the trace and the sanitizer's reports show the label.
+ *
+ * Return: 0; -EINVAL if @cmdbuf is already finalized; -ENOMEM.
+ */
+int npu_cmdbuf_set_label(struct npu_cmdbuf *cmdbuf, const char *label);
+
+/**
  * npu_cmdbuf_finalize() - End the recording of a command buffer
  * @cmdbuf: The command buffer, not yet finalized.
  *
@@ -533,7 +559,10 @@ int npu_cmdbuf_workspace_size(struct npu_cmdbuf *cmdbuf, uint64_t *bytes);
  * npu_cmdbuf_copy() - Record dst = src
  * @cmdbuf: The command buffer, not yet finalized.
  * @src: Broadcasts to @dst.
- * @dst: Of the same type as @src, or both are float.
+ * @dst: Of any type.
+ *
+ * A float or an f64 receives the value rounded once, to nearest even. An integer receives it
+ * rounded towards zero, or its nearest limit if the value does not fit, and 0 for NaN.
  *
  * Either tensor may have any layout, so this is also how a weight is packed to NZ and unpacked.
  *
@@ -561,7 +590,10 @@ int npu_cmdbuf_fill(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *dst, dou
  */
 int npu_cmdbuf_timestamp(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *dst);
 
-/* Functions of one or two elements. Each gives NaN if an operand is NaN. */
+/*
+ * Functions of one or two elements. Each gives NaN if an operand is NaN, but for the comparisons,
+ * which then give 0, and for NPU_POW, which follows C's pow().
+ */
 enum npu_func {
 	NPU_IDENTITY = 0,
 	NPU_RELU = 1,
@@ -573,6 +605,12 @@ enum npu_func {
 	NPU_SQRT = 7,
 	NPU_RSQRT = 8,
 	NPU_EXP = 9,
+	NPU_ERF = 10,
+	NPU_LOG = 11,
+	NPU_SIN = 12,
+	NPU_COS = 13,
+	NPU_NEG = 14,
+	NPU_ABS = 15,
 	/* These take two operands. */
 	NPU_ADD = 64,
 	NPU_SUB = 65,
@@ -580,6 +618,11 @@ enum npu_func {
 	NPU_DIV = 67,
 	NPU_MIN = 68,
 	NPU_MAX = 69,
+	NPU_POW = 70,
+	/* The comparisons give 1 or 0. */
+	NPU_EQUAL = 71,
+	NPU_LESS = 72,
+	NPU_LESS_EQUAL = 73,
 };
 
 /**
@@ -593,7 +636,7 @@ uint32_t npu_func_operands(uint32_t func);
 /**
  * struct npu_matmul - out = activation(alpha * (a @ b) + bias) + beta * residual
  * @size: sizeof this struct.
- * @activation: A one-operand &enum npu_func.
+ * @activation: An &enum npu_func from NPU_IDENTITY to NPU_EXP.
  * @a: Float, [..., m, k]. Transpose it by strides.
  * @b: Float, [..., k, n], in any layout. f16 with bf16 is refused.
  * @out: Float, [..., m, n], its batch dims being those of @a and @b broadcast together.
@@ -622,6 +665,42 @@ struct npu_matmul {
  * Return: 0, or an error of recording; see npu_cmdbuf_create().
  */
 int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *op);
+
+/**
+ * struct npu_quantized_matmul - out = a @ (b * scale) + bias, for a weight of small integers
+ * @size: sizeof this struct.
+ * @bits: The bits of each signed element of the weight: 8 or 4.
+ * @group: How many consecutive rows of the weight share a row of @scale. It is a multiple of 32,
+ *	or 0 if all rows do.
+ * @pad: Must be zero.
+ * @a: Float, [m, k].
+ * @b: With 8 bits, NPU_I8 of [k, n]. With 4 bits, NPU_U8 of [ceil(k / 2), n], in which each byte
+ *	holds an even row in its low half and the next row in its high half. The product is
+ *	fastest if the first dim has stride 1.
+ * @scale: Float, [ceil(k / group), n].
+ * @bias: Optional, float, broadcasts to @out.
+ * @out: Float, [m, n].
+ */
+struct npu_quantized_matmul {
+	uint32_t size;
+	uint32_t bits;
+	uint32_t group;
+	uint32_t pad;
+	const struct npu_tensor *a;
+	const struct npu_tensor *b;
+	const struct npu_tensor *scale;
+	const struct npu_tensor *bias;
+	const struct npu_tensor *out;
+};
+
+/**
+ * npu_cmdbuf_quantized_matmul() - Record a matrix product with a weight of 8 or 4 bits
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_quantized_matmul.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_quantized_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_quantized_matmul *op);
 
 /**
  * struct npu_pad - Surround a tensor with a constant
@@ -773,7 +852,7 @@ enum npu_norm_flags {
  * @epsilon: Taken as it is, even 0.
  * @factor: The weight of this batch in the running statistics (PyTorch's momentum).
  * @pad: Must be zero.
- * @x: Float. If it is empty, nothing is written. A spread above about 1e17 overflows the variance.
+ * @x: Float. If it is empty, nothing is written.
  * @y: Float, with the dims of @x. May be @x.
  * @scale: Optional.
  * @bias: Optional.
@@ -868,11 +947,15 @@ int npu_cmdbuf_norm_backward(struct npu_cmdbuf *cmdbuf, const struct npu_norm_ba
  * struct npu_elementwise - out = func(alpha * a, beta * b)
  * @size: sizeof this struct.
  * @func: &enum npu_func.
- * @a: Float, broadcasts to @out.
+ * @a: Float or integer, broadcasts to @out.
  * @b: Likewise. Given exactly if @func takes two operands.
- * @out: Float. May be @a or @b.
+ * @out: May be @a or @b. A comparison may write any float or integer type.
  * @alpha: NULL means 1.
  * @beta: NULL means 1.
+ *
+ * Float types mix freely. Integer operands all have one type, take no @alpha or @beta, and allow
+ * IDENTITY, RELU, NEG, ABS and every function of two operands. Their arithmetic is exact modulo the
+ * type's range. Division and negative powers round towards zero, and dividing by 0 gives 0.
  */
 struct npu_elementwise {
 	uint32_t size;
@@ -892,6 +975,131 @@ struct npu_elementwise {
  * Return: 0, or an error of recording; see npu_cmdbuf_create().
  */
 int npu_cmdbuf_elementwise(struct npu_cmdbuf *cmdbuf, const struct npu_elementwise *op);
+
+/**
+ * npu_cmdbuf_select() - Record out = condition ? a : b
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @condition: NPU_U8, broadcasts to @out. Any value but 0 chooses @a.
+ * @a: Of the type of @out, and broadcasts to it.
+ * @b: Likewise.
+ * @out: Of any type. May be @a or @b.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_select(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *condition,
+		      const struct npu_tensor *a, const struct npu_tensor *b,
+		      const struct npu_tensor *out);
+
+/**
+ * npu_cmdbuf_gather() - Record reading elements at given indices along one dim
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @axis: The dim. A negative one counts from the end.
+ * @src: Of any type.
+ * @indices: NPU_I32 or NPU_I64, broadcasts to @dst. A negative index counts from the end.
+ * @dst: Has the type and dims of @src, but any extent on @axis.
+ *
+ * For @axis 0 of a matrix, dst[i][j] = src[indices[i][j]][j]. So indices of [count, 1] pick whole
+ * rows. An index that is out of range touches no memory, and fails the job with -EIO.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_gather(struct npu_cmdbuf *cmdbuf, int32_t axis, const struct npu_tensor *src,
+		      const struct npu_tensor *indices, const struct npu_tensor *dst);
+
+/**
+ * npu_cmdbuf_scatter() - Record writing elements at given indices along one dim
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @axis: The dim. A negative one counts from the end.
+ * @src: Of any type.
+ * @indices: NPU_I32 or NPU_I64, broadcasts to @src. A negative index counts from the end.
+ * @dst: Has the type and dims of @src, but any extent on @axis. Its other elements are kept.
+ *
+ * For @axis 0 of a matrix, dst[indices[i][j]][j] = src[i][j]. Of equal indices the last wins. An
+ * index that is out of range touches no memory, and fails the job with -EIO.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_scatter(struct npu_cmdbuf *cmdbuf, int32_t axis, const struct npu_tensor *src,
+		       const struct npu_tensor *indices, const struct npu_tensor *dst);
+
+/* Flags of &struct npu_sort. */
+enum npu_sort_flags {
+	NPU_SORT_DESCENDING = 1 << 0,
+};
+
+/**
+ * struct npu_sort - Put the elements along one dim in order
+ * @size: sizeof this struct.
+ * @axis: The dim. A negative one counts from the end.
+ * @flags: &enum npu_sort_flags.
+ * @pad: Must be zero.
+ * @x: Of any type.
+ * @values: Receives the sorted elements. It has the type and dims of @x, and may be @x.
+ * @indices: Receives the place that each had in @x. NPU_I32 or NPU_I64, with the dims of @x.
+ *
+ * Equal elements keep their order. The two zeros are equal, and NaN is greater than any number.
+ */
+struct npu_sort {
+	uint32_t size;
+	int32_t axis;
+	uint32_t flags;
+	uint32_t pad;
+	const struct npu_tensor *x;
+	const struct npu_tensor *values;
+	const struct npu_tensor *indices;
+};
+
+/**
+ * npu_cmdbuf_sort() - Record a sort
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_sort.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_sort(struct npu_cmdbuf *cmdbuf, const struct npu_sort *op);
+
+/* What a reduction finds. A NaN is the result of MAX and MIN, and the greatest for ARGMAX. */
+enum npu_reduction {
+	NPU_REDUCE_SUM = 0,
+	/* The mean of integers is rounded towards zero. */
+	NPU_REDUCE_MEAN = 1,
+	NPU_REDUCE_MAX = 2,
+	NPU_REDUCE_MIN = 3,
+	/* The index of the first of the greatest elements, or of the last, along one dim. */
+	NPU_REDUCE_ARGMAX = 4,
+	NPU_REDUCE_ARGMAX_LAST = 5,
+};
+
+/**
+ * struct npu_reduce - Combine the elements along some dims
+ * @size: sizeof this struct.
+ * @kind: &enum npu_reduction.
+ * @axes: Bit i is set if dim i is reduced.
+ * @pad: Must be zero.
+ * @x: Float or integer.
+ * @out: Has the dims of @x, but 1 on @axes. An index is NPU_I32 or NPU_I64. Otherwise it is float
+ *	if @x is, and else any integer type, which receives the low bits of a 64-bit result.
+ *
+ * Over no elements, a sum is 0, a mean is NaN or an integer 0, a maximum is the lowest value of the
+ * type of @x and a minimum the highest. An index of nothing is refused.
+ */
+struct npu_reduce {
+	uint32_t size;
+	uint32_t kind;
+	uint32_t axes;
+	uint32_t pad;
+	const struct npu_tensor *x;
+	const struct npu_tensor *out;
+};
+
+/**
+ * npu_cmdbuf_reduce() - Record a sum, mean, maximum, minimum or the index of a maximum
+ * @cmdbuf: The command buffer, not yet finalized.
+ * @op: See &struct npu_reduce.
+ *
+ * Return: 0, or an error of recording; see npu_cmdbuf_create().
+ */
+int npu_cmdbuf_reduce(struct npu_cmdbuf *cmdbuf, const struct npu_reduce *op);
 
 /**
  * struct npu_softmax - out = softmax(scale * x + mask) along one dim

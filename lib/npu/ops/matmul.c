@@ -62,3 +62,23 @@ int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *user)
 		npu_record_drop(&record, &cmd.residual);
 	return npu_record_commit(&record);
 }
+
+int npu_cmdbuf_quantized_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_quantized_matmul *user)
+{
+	struct npu_cmd_quantized_matmul cmd = {};
+	struct npu_quantized_matmul op;
+	struct npu_record record;
+
+	npu_record_begin(&record, cmdbuf, NPU_OP_QUANTIZED_MATMUL, &cmd.header, NULL);
+	if (npu_record_read(&record, user, &op, out))
+		return record.error;
+	cmd.bits = op.bits;
+	cmd.group = op.group;
+	npu_record_padding(&record, op.pad);
+	npu_record_tensor(&record, &cmd.a, op.a);
+	npu_record_tensor(&record, &cmd.b, op.b);
+	npu_record_tensor(&record, &cmd.scale, op.scale);
+	npu_record_tensor(&record, &cmd.bias, op.bias);
+	npu_record_tensor(&record, &cmd.out, op.out);
+	return npu_record_commit(&record);
+}

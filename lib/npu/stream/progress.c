@@ -81,6 +81,8 @@ static void note_progress(struct npu_stream *stream, const struct npu_queue_stat
 		if (epoch->note.traced)
 			epoch->command = npu_trace_command_index(epoch->command);
 		epoch->op = npu_outline_op(epoch->note.outline, epoch->command);
+		memccpy(epoch->label, npu_outline_label(epoch->note.outline, epoch->command), '\0',
+			sizeof(epoch->label));
 	}
 	if (state->error == -ENODEV)
 		device->lost = true;

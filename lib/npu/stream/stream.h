@@ -39,8 +39,9 @@ struct npu_epoch {
 	u64 error_seq;
 	int error;
 	u32 command;
-	/* What that command is, or NULL. */
+	/* What that command is, or NULL, and its label. */
 	const struct npu_op *op;
+	char label[NPU_MAX_LABEL + 1];
 	struct npu_job_note note;
 };
 

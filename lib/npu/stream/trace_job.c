@@ -96,6 +96,21 @@ static void emit_span(const struct npu_stream *stream, const char *category, con
 			    (end - begin) / 1000, (end - begin) % 1000, args);
 }
 
+static void emit_command(const struct npu_stream *stream, const struct npu_outline *outline,
+			 u64 job, u32 command, const u64 *stamps)
+{
+	const char *label = npu_outline_label(outline, command);
+	char text[NPU_MAX_LABEL + 1] = "", args[NPU_MAX_LABEL + 96];
+
+	/* This keeps the file valid JSON, whatever bytes the label has. */
+	for (size_t i = 0; label[i]; i++)
+		text[i] = label[i] < ' ' || label[i] > '~' || strchr("\"\\", label[i]) ? '?' : label[i];
+	snprintf(args, sizeof(args), "\"job\":%llu,\"command\":%u%s%s%s", job, command,
+		 *text ? ",\"label\":\"" : "", text, *text ? "\"" : "");
+	emit_span(stream, "command", npu_outline_op(outline, command)->name, stamps[command],
+		  stamps[command + 1], args);
+}
+
 static void write_job(const struct npu_pending *pending, bool succeeded)
 {
 	static const char *const kinds[] = {
@@ -119,12 +134,8 @@ static void write_job(const struct npu_pending *pending, bool succeeded)
 		snprintf(args, sizeof(args), "\"job\":%llu,\"succeeded\":%s", note->number,
 			 succeeded ? "true" : "false");
 		emit_span(stream, "job", kinds[note->kind], stamps[0], stamps[ran], args);
-		for (u32 i = 0; note->kind == NPU_JOB_PLAIN && i < ran; i++) {
-			snprintf(args, sizeof(args), "\"job\":%llu,\"command\":%u", note->number,
-				 i);
-			emit_span(stream, "command", npu_outline_op(cmdbuf->outline, i)->name,
-				  stamps[i], stamps[i + 1], args);
-		}
+		for (u32 i = 0; note->kind == NPU_JOB_PLAIN && i < ran; i++)
+			emit_command(stream, cmdbuf->outline, note->number, i, stamps);
 		npu_trace_file_flush();
 		npu_trace_file_unlock();
 	}

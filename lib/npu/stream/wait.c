@@ -38,9 +38,11 @@ static int report_failure(const char *call, const struct npu_point *point)
 		bool by_itself = epoch->error == -EIO && !epoch->note.staged_error &&
 				 epoch->op->failure;
 
-		return npu_fail(epoch->error, "%s: job %llu of stream %u %s at command %u (%s)%s%s",
-				call, epoch->note.number, point->stream->number, what,
-				epoch->command, epoch->op->name, by_itself ? ": " : "",
+		return npu_fail(epoch->error,
+				"%s: job %llu of stream %u %s at command %u (%s%s%s)%s%s", call,
+				epoch->note.number, point->stream->number, what, epoch->command,
+				epoch->op->name, *epoch->label ? " of " : "", epoch->label,
+				by_itself ? ": " : "",
 				by_itself ? epoch->op->failure : "");
 	}
 	if (kind < ARRAY_SIZE(kinds))

@@ -13,6 +13,11 @@ static const struct npu_field fields[] = {
 	NPU_OUTPUT(dst, NPU_ANY_TYPE, NPU_ANY_LAYOUT),
 };
 
+static bool converts_in_vectors(const struct npu_cmd_copy *cmd)
+{
+	return npu_element_is_float(cmd->src.dtype) && npu_element_is_float(cmd->dst.dtype);
+}
+
 static int copy_check(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_copy *cmd = command;
@@ -22,10 +27,8 @@ static int copy_check(struct npu_check *check, const void *command)
 		if (src->dims[dim] != dst->dims[dim])
 			return npu_refuse(check, -EINVAL, src,
 					  "src is {src} and NZ, so its last two dims cannot broadcast to dst, {dst}");
-	if (src->dtype != dst->dtype &&
-	    !(npu_element_is_float(src->dtype) && npu_element_is_float(dst->dtype)))
-		return npu_refuse(check, -EOPNOTSUPP, dst,
-				  "src is {src.type} but dst is {dst.type}, and only f16, bf16 and f32 convert");
+	if (src->dtype != dst->dtype && !converts_in_vectors(cmd))
+		return npu_check_since(check, 2, dst);
 	return 0;
 }
 
@@ -66,9 +69,10 @@ static void copy_plan(struct npu_plan *plan)
 	const struct npu_cmd_copy *cmd = plan->command;
 	const struct npu_cmd_tensor *operands[] = { &cmd->dst, &cmd->src };
 	struct npu_copy_state *state = (void *)plan->state;
-	enum npu_patch_effort effort =
-		cmd->dst.dtype == cmd->src.dtype ? NPU_EFFORT_NONE : NPU_EFFORT_ARITHMETIC;
+	enum npu_patch_effort effort = NPU_EFFORT_NONE;
 
+	if (cmd->dst.dtype != cmd->src.dtype)
+		effort = converts_in_vectors(cmd) ? NPU_EFFORT_ARITHMETIC : NPU_EFFORT_SCALAR;
 	plan->nr_phases = 1;
 	state->layouts[0] = NPU_LAYOUT_ND;
 	state->layouts[1] = NPU_LAYOUT_ND;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 #include "copy.h"
-#include "engine/kernels/move.h"
 #include "engine/kernels/move_chunk.h"
+#include "engine/kernels/wide.h"
 
 #define TILE		NPU_CMD_NZ_TILE
 #define TILE_ROW	(TILE * sizeof(u16))
@@ -71,7 +71,7 @@ static u64 copy_whole_tiles(const struct npu_copy_state *state, const struct npu
 }
 
 static void copy_strips(const struct npu_copy_state *state, const struct npu_patch *patch,
-			struct npu_move_scratch *scratch)
+			struct npu_wide_scratch *scratch)
 {
 	u64 height = state->layouts[1] == NPU_LAYOUT_NZ_T ? TILE : patch->rows;
 
@@ -82,7 +82,7 @@ static void copy_strips(const struct npu_copy_state *state, const struct npu_pat
 			u64 cols = npu_min(patch->cols - col, TILE);
 			u64 rows = npu_min(patch->rows - row, height);
 
-			npu_move(&to, &from, cols, rows, scratch);
+			npu_convert(&to, &from, cols, rows, scratch);
 			if (state->layouts[0] != NPU_LAYOUT_NZ)
 				continue;
 			if (cols < TILE)
@@ -107,7 +107,7 @@ void NPU_VEC_NAME(npu_copy_task)(struct npu_worker *worker)
 		if (tiled)
 			copy_strips(state, &patch, worker->scratch);
 		else
-			npu_move(&to, &from, patch.cols, patch.rows, worker->scratch);
+			npu_convert(&to, &from, patch.cols, patch.rows, worker->scratch);
 	}
 	npu_move_finish(&grid->views[0]);
 }

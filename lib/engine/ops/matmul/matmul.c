@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Matmul: its checks. matmul_plan.c cuts it into tasks. */
+/* Matmul: its checks. The GEMM core does the rest. */
 
 #include "engine/core/describe.h"
-#include "matmul.h"
+#include "engine/kernels/gemm/gemm.h"
 
 /* The dim that is @back places from the end, counting from 1. A missing dim is 1. */
 static u64 dim_from_end(const struct npu_cmd_tensor *t, u32 back)
@@ -72,25 +72,47 @@ static const struct npu_field fields[] = {
 	NPU_PADDING(pad),
 };
 
+static struct npu_gemm_problem problem_of(const struct npu_cmd_matmul *cmd)
+{
+	return (struct npu_gemm_problem){
+		.operands = {
+			[NPU_GEMM_OUT] = &cmd->out,
+			[NPU_GEMM_A] = &cmd->a,
+			[NPU_GEMM_BIAS] = &cmd->bias,
+			[NPU_GEMM_RESIDUAL] = &cmd->residual,
+			[NPU_GEMM_B] = &cmd->b,
+		},
+		.alpha = &cmd->alpha,
+		.beta = &cmd->beta,
+		.activation = cmd->activation,
+	};
+}
+
 static int matmul_check(struct npu_check *check, const void *command)
 {
 	const struct npu_cmd_matmul *cmd = command;
+	const struct npu_gemm_problem problem = problem_of(cmd);
 
 	if (cmd->a.dtype != cmd->b.dtype && cmd->a.dtype != NPU_DTYPE_F32 &&
 	    cmd->b.dtype != NPU_DTYPE_F32)
 		return npu_refuse(check, -EOPNOTSUPP, &cmd->b,
 				  "a is {a.type} and b is {b.type}, but f16 does not mix with bf16");
-	if (__builtin_mul_overflow(npu_operand_elements(&cmd->out),
-				   npu_max(cmd->a.dims[cmd->a.rank - 1], 1), &check->needs->work))
-		check->needs->work = ~0ULL;
-	check->needs->scratch_size = npu_matmul_scratch_size(cmd);
+	check->needs->work = npu_gemm_work(&problem);
+	check->needs->scratch_size = npu_gemm_scratch_size(&problem);
 	return 0;
+}
+
+static void matmul_plan(struct npu_plan *plan)
+{
+	const struct npu_gemm_problem problem = problem_of(plan->command);
+
+	npu_gemm_plan(plan, &problem);
 }
 
 const struct npu_op npu_matmul_op = {
 	NPU_DESCRIPTION("matmul", 1, fields),
 	.check = matmul_check,
-	.plan = npu_matmul_make_plan,
-	.count_tasks = npu_matmul_count_tasks,
-	.run = NPU_TASK_TABLE(npu_matmul_task),
+	.plan = matmul_plan,
+	.count_tasks = npu_gemm_count_tasks,
+	.run = NPU_TASK_TABLE(npu_gemm_task),
 };

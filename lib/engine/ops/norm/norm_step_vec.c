@@ -9,39 +9,6 @@
 
 #include "norm_task.h"
 
-#define VD_LANES (VF_LANES / 2)
-
-typedef double vd __attribute__((__vector_size__(8 * VD_LANES)));
-typedef float vd_narrow __attribute__((__vector_size__(4 * VD_LANES)));
-
-NPU_INLINE vd vd_load(const double *from)
-{
-	vd v;
-
-	__builtin_memcpy(&v, from, sizeof(v));
-	return v;
-}
-
-NPU_INLINE void vd_store(double *to, vd v)
-{
-	__builtin_memcpy(to, &v, sizeof(v));
-}
-
-NPU_INLINE vd vd_load_floats(const float *from)
-{
-	vd_narrow v;
-
-	__builtin_memcpy(&v, from, sizeof(v));
-	return __builtin_convertvector(v, vd);
-}
-
-NPU_INLINE void vd_store_floats(float *to, vd v)
-{
-	vd_narrow narrow = __builtin_convertvector(v, vd_narrow);
-
-	__builtin_memcpy(to, &narrow, sizeof(narrow));
-}
-
 void npu_norm_clear_sums(const struct npu_norm_task *task, struct npu_norm_sums *sums)
 {
 	const vd zero = {};

@@ -40,5 +40,5 @@ const struct npu_op npu_timestamp_op = {
 	.check = timestamp_check,
 	.plan = timestamp_plan,
 	.count_tasks = timestamp_count_tasks,
-	.run = { [0 ... NPU_NR_ISAS - 1] = timestamp_task },
+	.run = NPU_PLAIN_TASK(timestamp_task),
 };

@@ -5,9 +5,9 @@
  * and vf_sum16() folds the lanes.
  */
 
-#include "matmul_unit.h"
+#include "unit.h"
 
-#define TILE		NPU_MATMUL_TILE
+#define TILE		NPU_GEMM_TILE
 /* The columns that are summed together, in eight registers. */
 #define COLS		(8U / VF_PARTS)
 /* Each tile of k of an NZ weight is a stream of its own. This many are read side by side. */
@@ -59,9 +59,9 @@ NPU_INLINE void add_tiles(const struct pass *pass, u32 dtype)
 			vf_store(lanes + c * TILE + v * VF_LANES, sums[c][v]);
 }
 
-NPU_INLINE void add_whole_tiles(const struct npu_matmul_unit *unit, u32 dtype)
+NPU_INLINE void add_whole_tiles(const struct npu_gemm_unit *unit, u32 dtype)
 {
-	const struct npu_matmul_matrix *b = &unit->mm->matrices[NPU_MATMUL_B];
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
 	const u64 nr_tiles = unit->depth / TILE, lead = b->tiled ? 2 * TILE : COLS;
 	struct pass pass = { .col_step = b->col.step, .tile_step = b->row.tile };
 
@@ -69,7 +69,7 @@ NPU_INLINE void add_whole_tiles(const struct npu_matmul_unit *unit, u32 dtype)
 		pass.nr_tiles = b->tiled ? npu_min(nr_tiles - tile, PASS_TILES) : nr_tiles;
 		pass.first = !tile;
 		for (u64 col = 0; col < unit->cols; col += COLS) {
-			pass.b = unit->data[NPU_MATMUL_B] + tile * pass.tile_step +
+			pass.b = unit->data[NPU_GEMM_B] + tile * pass.tile_step +
 				 col * pass.col_step;
 			pass.cols = npu_min(unit->cols - col, COLS);
 			/* Even a prefetch stays inside b. */
@@ -82,9 +82,9 @@ NPU_INLINE void add_whole_tiles(const struct npu_matmul_unit *unit, u32 dtype)
 			else
 				pass.ahead = 0;
 			for (u64 row = 0; row < unit->rows; row++) {
-				pass.a = unit->scratch->a + row * NPU_MATMUL_SEGMENT + tile * TILE;
+				pass.a = unit->scratch->a + row * NPU_GEMM_SEGMENT + tile * TILE;
 				pass.lanes = unit->scratch->lanes +
-					     (row * NPU_MATMUL_MAX_COLS + col) * TILE;
+					     (row * NPU_GEMM_MAX_COLS + col) * TILE;
 				add_tiles(&pass, dtype);
 			}
 		}
@@ -92,20 +92,20 @@ NPU_INLINE void add_whole_tiles(const struct npu_matmul_unit *unit, u32 dtype)
 }
 
 /* Add what is left of k, where both factors are padded with zeros, and fold the lanes. */
-static void fold_row(const struct npu_matmul_unit *unit, u64 row)
+static void fold_row(const struct npu_gemm_unit *unit, u64 row)
 {
-	const struct npu_matmul_matrix *b = &unit->mm->matrices[NPU_MATMUL_B];
-	struct npu_matmul_scratch *scratch = unit->scratch;
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
+	struct npu_gemm_scratch *scratch = unit->scratch;
 	const u64 rest = unit->depth % TILE, whole = unit->depth - rest;
-	const float *a = scratch->a + row * NPU_MATMUL_SEGMENT + whole;
-	const float *lanes = scratch->lanes + row * NPU_MATMUL_MAX_COLS * TILE;
-	float *sums = scratch->sums + row * unit->mm->unit_cols;
+	const float *a = scratch->a + row * NPU_GEMM_SEGMENT + whole;
+	const float *lanes = scratch->lanes + row * NPU_GEMM_MAX_COLS * TILE;
+	float *sums = scratch->sums + row * unit->gemm->unit_cols;
 
 	for (u64 col = 0; col < unit->cols; col++) {
 		vf parts[VF_PARTS];
 
 		if (rest)
-			npu_row_load(scratch->row, unit->data[NPU_MATMUL_B] + col * b->col.step +
+			npu_row_load(scratch->row, unit->data[NPU_GEMM_B] + col * b->col.step +
 				     whole / TILE * b->row.tile, b->dtype, b->size, rest);
 		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++) {
 			u64 i = v * VF_LANES;
@@ -119,14 +119,14 @@ static void fold_row(const struct npu_matmul_unit *unit, u64 row)
 	}
 }
 
-void npu_matmul_dots(const struct npu_matmul_unit *unit)
+void npu_gemm_dots(const struct npu_gemm_unit *unit)
 {
-	const struct npu_matmul_matrix *a = &unit->mm->matrices[NPU_MATMUL_A];
-	u32 dtype = unit->mm->matrices[NPU_MATMUL_B].dtype;
+	const struct npu_gemm_matrix *a = &unit->gemm->matrices[NPU_GEMM_A];
+	u32 dtype = unit->gemm->matrices[NPU_GEMM_B].dtype;
 
 	for (u64 row = 0; !unit->a_kept && row < unit->rows; row++)
-		npu_row_load(unit->scratch->a + row * NPU_MATMUL_SEGMENT,
-			     unit->data[NPU_MATMUL_A] + row * a->row.step, a->dtype, a->col.step,
+		npu_row_load(unit->scratch->a + row * NPU_GEMM_SEGMENT,
+			     unit->data[NPU_GEMM_A] + row * a->row.step, a->dtype, a->col.step,
 			     unit->depth);
 	if (dtype == NPU_DTYPE_F32)
 		add_whole_tiles(unit, NPU_DTYPE_F32);

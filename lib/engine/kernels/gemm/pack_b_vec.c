@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Packing a block of b into strips. It moves bits and converts nothing. */
 
-#include "matmul_unit.h"
+#include "unit.h"
 
-#define TILE NPU_MATMUL_TILE
+#define TILE NPU_GEMM_TILE
 
 /* Every instruction set can interleave within 16 bytes; x86 does two such lanes at once. */
 #define LANE_BYTES 16U
 
 typedef u16 lane __attribute__((__vector_size__(LANE_BYTES)));
 
-#if VF_LANES >= 8
+#if defined(NPU_VEC_AVX2) || defined(NPU_VEC_AVX512)
 #define NR_LANES 2U
 #define LANES(...) __VA_ARGS__, SECOND(__VA_ARGS__)
 #define SECOND(a, b, c, d, e, f, g, h) \
@@ -94,7 +94,7 @@ NPU_INLINE void copy_tile(u8 *to, const u8 *from, u64 step, u64 depth, u64 size)
 			vh_store(to + k * TILE * size + i, vh_load(from + k * step + i));
 }
 
-NPU_INLINE void gather_tile(u8 *to, const struct npu_matmul_matrix *b, const u8 *from, u64 depth,
+NPU_INLINE void gather_tile(u8 *to, const struct npu_gemm_matrix *b, const u8 *from, u64 depth,
 			    u64 cols, u64 size)
 {
 	const u64 row_step = b->row.step, col_step = b->col.step;
@@ -107,13 +107,13 @@ NPU_INLINE void gather_tile(u8 *to, const struct npu_matmul_matrix *b, const u8 
 	}
 }
 
-NPU_INLINE void pack(u8 *to, const struct npu_matmul_matrix *b, const u8 *from, u32 depth, u32 cols,
+NPU_INLINE void pack(u8 *to, const struct npu_gemm_matrix *b, const u8 *from, u32 depth, u32 cols,
 		     u64 size)
 {
 	for (u64 k = 0; k < depth; k += TILE) {
 		for (u64 col = 0; col < cols; col += TILE) {
 			const u8 *tile = from + k / TILE * b->row.tile + col / TILE * b->col.tile;
-			u8 *packed = to + (col * NPU_MATMUL_BLOCK_DEPTH + k * TILE) * size;
+			u8 *packed = to + (col * NPU_GEMM_BLOCK_DEPTH + k * TILE) * size;
 			u64 high = npu_min(depth - k, TILE), wide = npu_min(cols - col, TILE);
 
 			if (b->tiled && size == 2)
@@ -128,11 +128,31 @@ NPU_INLINE void pack(u8 *to, const struct npu_matmul_matrix *b, const u8 *from, 
 	}
 }
 
-void npu_matmul_pack_b(u8 *to, const struct npu_matmul_matrix *b, const u8 *from, u32 depth,
-		       u32 cols)
+void npu_gemm_pack_b(u8 *to, const struct npu_gemm_matrix *b, const u8 *from, u32 depth, u32 cols)
 {
 	if (b->size == 2)
 		pack(to, b, from, depth, cols, 2);
 	else
 		pack(to, b, from, depth, cols, 4);
+}
+
+struct npu_gemm_strips npu_gemm_place_b(const struct npu_gemm_unit *unit,
+					const struct npu_gemm_block *block)
+{
+	static const enum npu_gemm_format formats[] = {
+		[NPU_DTYPE_F16] = NPU_GEMM_F16,
+		[NPU_DTYPE_BF16] = NPU_GEMM_BF16,
+		[NPU_DTYPE_F32] = NPU_GEMM_F32,
+	};
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
+	/* Far-apart rows would evict each other, so they are packed if they are read repeatedly. */
+	bool read_once = unit->rows <= NPU_GEMM_HEIGHT || unit->gemm->method == NPU_GEMM_PAIRS;
+	u64 step = (u64)TILE * b->size;
+
+	if (b->col.step == b->size && (b->tiled || (read_once && block->cols % TILE == 0)))
+		return (struct npu_gemm_strips){ block->data, b->col.tile, b->row.step,
+						 formats[b->dtype] };
+	npu_gemm_pack_b(unit->scratch->b, b, block->data, block->depth, block->cols);
+	return (struct npu_gemm_strips){ unit->scratch->b, step * NPU_GEMM_BLOCK_DEPTH, step,
+					 formats[b->dtype] };
 }

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A unit as outer products. b is cut into blocks, and the microkernels multiply each block with every
+ * panel of a while they prefetch the next block. The sums of the blocks are added in order.
+ */
+
+#include "unit.h"
+
+#define TILE		NPU_GEMM_TILE
+#define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
+#define BLOCK_COLS	NPU_GEMM_BLOCK_COLS
+#define CACHE_LINE	64U
+
+static struct npu_gemm_block block_at(const struct npu_gemm_unit *unit, u32 k, u32 col)
+{
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
+
+	return (struct npu_gemm_block){
+		.data = unit->data[NPU_GEMM_B] + npu_gemm_offset(&b->row, k) +
+			npu_gemm_offset(&b->col, col),
+		.k = k,
+		.col = col,
+		.depth = npu_gemm_block_depth(unit, k),
+		.cols = npu_min(unit->cols - col, BLOCK_COLS),
+	};
+}
+
+/* Blocks follow each other in the direction in which b is closer together. The last has no data. */
+static struct npu_gemm_block next_block(const struct npu_gemm_unit *unit,
+					struct npu_gemm_block block)
+{
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
+	bool down = block.k + BLOCK_DEPTH < unit->depth;
+	bool across = block.col + BLOCK_COLS < unit->cols;
+	bool k_first = b->row.tile < b->col.tile;
+
+	if (down && (k_first || !across))
+		return block_at(unit, block.k + BLOCK_DEPTH, k_first ? block.col : 0);
+	if (across)
+		return block_at(unit, k_first ? 0 : block.k, block.col + BLOCK_COLS);
+	return (struct npu_gemm_block){};
+}
+
+/* Even a prefetch stays inside b: where @next is too small, the scratch stands in for it. */
+static struct npu_gemm_ahead place_ahead(const struct npu_gemm_unit *unit,
+					 const struct npu_gemm_block *next, u32 depth, u32 strip,
+					 u32 nr_strips)
+{
+	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
+	u64 whole_strips = b->tiled ? npu_div_up(next->cols, TILE) : next->cols / TILE;
+
+	/* For a lone row on plain NZ, the processor's own prefetcher does better. */
+	if ((unit->rows == 1 && b->tiled && b->col.step == b->size) || next->depth < depth ||
+	    whole_strips < strip + nr_strips ||
+	    (unit->gemm->problem.b_bits && b->row.step != b->size))
+		return (struct npu_gemm_ahead){ .data = unit->scratch->b };
+	return (struct npu_gemm_ahead){
+		.data = next->data + strip * b->col.tile,
+		.strip = b->col.tile,
+		.step = b->row.step == b->size ? b->col.step : b->row.step,
+		.tile = b->row.tile,
+	};
+}
+
+/* Each panel fetches its share of every tile, so that memory is kept evenly busy. */
+static struct npu_gemm_ahead share_ahead(struct npu_gemm_ahead ahead, u32 row, u32 height, u32 rows)
+{
+	if (ahead.step && ahead.step <= CACHE_LINE) {
+		ahead.data += (u32)ahead.step * TILE * row / rows;
+		ahead.step = (u32)ahead.step * height / rows;
+	}
+	return ahead;
+}
+
+static void prefetch_out(const struct npu_gemm_unit *unit, u64 row, u64 height, u64 col)
+{
+	const struct npu_gemm_matrix *out = &unit->gemm->matrices[NPU_GEMM_OUT];
+	const u8 *at = unit->data[NPU_GEMM_OUT] + col * out->col.step;
+
+	for (u64 r = row; r < row + height; r++)
+		__builtin_prefetch(at + r * out->row.step, 0, 2);
+}
+
+/* Low panels are slow, so the rows that are @left are shared out evenly. */
+static u32 panel_height(u32 left)
+{
+	u32 panels = (left + NPU_GEMM_HEIGHT - 1) / NPU_GEMM_HEIGHT;
+
+	return left >= 5 * NPU_GEMM_HEIGHT ? NPU_GEMM_HEIGHT : (left + panels - 1) / panels;
+}
+
+static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_gemm_block *block,
+			   struct npu_gemm_strips b, const struct npu_gemm_block *next)
+{
+	const struct npu_gemm_rows a = npu_gemm_place_a(unit, block->k);
+	const bool pairs = b.format >= NPU_GEMM_BF16_PAIRS;
+	u64 nr_strips = npu_div_up(block->cols, TILE);
+	u32 width = npu_gemm_panel_strips(panel_height(unit->rows), nr_strips);
+	struct npu_gemm_panel panel = {
+		.a = a,
+		.b = b,
+		.pitch = unit->gemm->unit_cols,
+		.depth = pairs ? npu_div_up(block->depth, 2) : block->depth,
+		.first = !block->k,
+	};
+
+	for (u64 strip = 0; strip < nr_strips; strip += panel.nr_strips) {
+		u64 col = block->col + strip * TILE;
+		struct npu_gemm_ahead ahead;
+
+		panel.nr_strips = npu_min(nr_strips - strip, width);
+		panel.b.data = b.data + strip * b.strip;
+		ahead = place_ahead(unit, next, block->depth, strip, panel.nr_strips);
+		/* A step of pairs covers two rows of b, if those follow each other evenly. */
+		if (pairs && ahead.tile == TILE * ahead.step) {
+			ahead.step *= 2;
+			ahead.tile *= 2;
+		}
+		for (u64 row = 0; row < unit->rows; row += panel.height) {
+			panel.height = panel_height(unit->rows - row);
+			panel.a.data = a.data + row * a.pitch;
+			panel.ahead = share_ahead(ahead, row, panel.height, unit->rows);
+			panel.sums = unit->scratch->sums + row * panel.pitch + col;
+			for (u64 s = 0; panel.first && s < panel.nr_strips; s++)
+				prefetch_out(unit, row, panel.height, col + s * TILE);
+			npu_gemm_multiply(&panel);
+		}
+	}
+}
+
+static void prepare_a(const struct npu_gemm_unit *unit)
+{
+#ifdef VF_BF16_DOT
+	if (unit->gemm->method == NPU_GEMM_PAIRS) {
+		npu_gemm_pair_a(unit);
+		return;
+	}
+#endif
+	npu_gemm_pack_a(unit);
+}
+
+void npu_gemm_outer(const struct npu_gemm_unit *unit, const struct npu_gemm_parts *parts)
+{
+	struct npu_gemm_block block = block_at(unit, 0, 0), beyond = {};
+
+	if (!unit->a_kept)
+		prepare_a(unit);
+	if (unit->next_b) {
+		beyond = block;
+		beyond.data = unit->next_b;
+	}
+	while (block.data) {
+		struct npu_gemm_block next = next_block(unit, block);
+		struct npu_gemm_strips b = parts->place_b(unit, &block);
+
+#ifdef VF_BF16_DOT
+		if (unit->gemm->method == NPU_GEMM_PAIRS)
+			b = npu_gemm_pair_b(unit, &block, b);
+#endif
+		multiply_block(unit, &block, b, next.data ? &next : &beyond);
+		block = next;
+	}
+}
