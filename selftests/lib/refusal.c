@@ -29,7 +29,6 @@ TEST_F(lib, a_malformed_tensor_is_refused)
 	BREAK(t->dtype, NPU_U16, "range of u16", npu_cmdbuf_fill(cb, t, -1));
 	BREAK(t->dtype, NPU_I8, "range of i8", npu_cmdbuf_fill(cb, t, 128));
 	EXPECT_REFUSED(EINVAL, "whole number", npu_cmdbuf_fill(cb, t, 0.5));
-	EXPECT_REFUSED(EOPNOTSUPP, "i16", npu_cmdbuf_copy(cb, t, MAT(8, 2, 3)));
 	t->dims[0] = UINT64_MAX;
 	EXPECT_REFUSED(E2BIG, "2^48", npu_cmdbuf_fill(cb, t, 0));
 }

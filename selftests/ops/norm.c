@@ -109,6 +109,39 @@ TEST_F(norm, f16_squares_do_not_overflow)
 	EXPECT_TRUE(holds(rig, op.y, VALUES(1, -1, 1, -1)));
 }
 
+TEST_F(norm, no_finite_value_overflows_or_underflows)
+{
+	static const double sizes[] = { 2e19, 1e25, 0x1.fffffep127, 1e-25, 0x1p-149 };
+	struct rig *rig = &self->rig;
+
+	for (uint32_t i = 0; i < 2 * ARRAY_SIZE(sizes); i++) {
+		double s = sizes[i / 2];
+		struct npu_tensor *x = rig_tensor_of(rig, NPU_F32, DIMS(2, 4),
+						     VALUES(s, -s, -s, -s, 3, -3, -3, -3));
+		struct npu_norm op = norm_of(rig, i % 2 ? NPU_NORM_RMS : NPU_NORM_LAYER, x);
+		double high = i % 2 ? 1 : sqrt(3), low = -1 / high;
+
+		op.epsilon = 0;
+		ASSERT_OK(run(rig, &op));
+		EXPECT_TRUE(holds(rig, op.y, VALUES(high, low, low, low, high, low, low, low)));
+	}
+}
+
+TEST_F(norm, a_running_variance_takes_its_share_of_one_too_large_for_f32)
+{
+	struct rig *rig = &self->rig;
+	struct npu_tensor *x = rig_tensor_of(rig, NPU_F32, DIMS(2, 1), VALUES(0x1p64, -0x1p64));
+	struct npu_norm op = running_norm_of(rig, x);
+
+	ASSERT_OK(run(rig, &op));
+	EXPECT_TRUE(holds(rig, op.running_var, VALUES(0.1 * 0x1p129)));
+}
+
+TEST_F(norm, short_dense_dims_share_the_lanes)
+{
+	EXPECT_TRUE(norm_case_short_dense_dims(&self->rig, norm_case_forward));
+}
+
 TEST_F(norm, small_epsilon_is_obeyed)
 {
 	struct rig *rig = &self->rig;

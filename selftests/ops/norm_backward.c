@@ -103,4 +103,9 @@ TEST_F(backward, gradient_mistakes_are_named)
 	ASSERT_OK(npu_cmdbuf_norm_backward(rig->cmdbuf, &good));
 }
 
+TEST_F(backward, short_dense_dims_share_the_lanes)
+{
+	EXPECT_TRUE(norm_case_short_dense_dims(&self->rig, norm_case_backward));
+}
+
 TEST_HARNESS_MAIN

@@ -169,6 +169,10 @@ static double element(struct problem *p, uint32_t group, uint64_t position)
 		return noise + 1000.0 * (double)position / (double)p->length;
 	case NORM_CONSTANT:
 		return 1234.567 * level;
+	case NORM_HUGE:
+		return (level + noise) * (p->c->dtype == NPU_F16 ? 1e4 : group % 2 ? 1e25 : 1.5e19);
+	case NORM_NEAR_THE_LIMIT:
+		return (p->c->dtype == NPU_F16 ? 6e4 : 3.3e38) * (position % 5 ? 0.9 + noise / 10 : -1);
 	default:
 		return level + noise * (1 + group % 3);
 	}
@@ -541,6 +545,31 @@ bool norm_case_hard_data(struct rig *rig, norm_case_fn *run)
 			if (!run(rig, &rows) || !run(rig, &columns))
 				return false;
 		}
+	}
+	return true;
+}
+
+bool norm_case_short_dense_dims(struct rig *rig, norm_case_fn *run)
+{
+	static const struct norm_case cases[] = {
+		{ NPU_NORM_GROUP, .layout = NORM_NHWC, .dims = { 2, 12, 7, 9 }, .groups = 6 },
+		{ NPU_NORM_GROUP, .layout = NORM_NHWC, .dims = { 1, 261, 6, 6 }, .groups = 87 },
+		{ NPU_NORM_BATCH, .layout = NORM_NCHW, .dims = { 24, 7, 3, 3 } },
+		{ NPU_NORM_BATCH, .layout = NORM_NHWC, .dims = { 4, 3, 20, 16 } },
+		{ NPU_NORM_INSTANCE, .layout = NORM_NHWC, .dims = { 2, 2, 36, 20 } },
+	};
+
+	for (uint32_t i = 0; i < 3 * sizeof(cases) / sizeof(*cases); i++) {
+		static const enum norm_data data[] = { NORM_IRREGULAR, NORM_HUGE, NORM_LARGE_MEAN };
+		struct norm_case c = cases[i / 3];
+
+		c.dtype = NPU_F16 + i % 3;
+		c.data = data[i % 3];
+		c.options = i % 2 ? NORM_USUAL : NORM_USUAL & ~NORM_SAVED;
+		if (i % 3 == 0)
+			c.options |= NORM_MIXED_TYPES | (c.mode == NPU_NORM_BATCH ? NORM_RUNNING : 0);
+		if (!run(rig, &c))
+			return false;
 	}
 	return true;
 }

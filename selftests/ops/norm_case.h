@@ -22,6 +22,9 @@ enum norm_data {
 	/* Each group rises steadily, so that no part of it has the mean of the whole. */
 	NORM_RAMP,
 	NORM_CONSTANT,
+	/* In f32 and bf16, the squares overflow. In the second kind, even the differences do. */
+	NORM_HUGE,
+	NORM_NEAR_THE_LIMIT,
 	NORM_NR_DATA,
 };
 
@@ -74,6 +77,9 @@ bool norm_case_every_mode(struct rig *rig, norm_case_fn *run, uint32_t options);
 
 /* Every kind of data and every type, in long rows and in long columns. */
 bool norm_case_hard_data(struct rig *rig, norm_case_fn *run);
+
+/* Layouts whose dense dim is too short for a vector, so that the lanes run over two dims. */
+bool norm_case_short_dense_dims(struct rig *rig, norm_case_fn *run);
 
 /* Lengths around those of the vectors, along the groups and across them, in every type. */
 bool norm_case_every_tail(struct rig *rig, norm_case_fn *run);

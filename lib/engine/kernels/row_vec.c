@@ -2,25 +2,35 @@
 
 #include "row.h"
 
+/* Single stores stall a vector load of the same bytes, so many are made before the first load. */
+#define GATHERED 64U
+
 NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 count)
 {
 	const u64 size = npu_element_size(dtype);
+	u8 packed[GATHERED * sizeof(u16) + sizeof(vf)];
 	u64 i = 0;
 
-	if (stride == size)
-		for (; i + VF_LANES <= count; i += VF_LANES)
-			vf_store(to + i, vf_load_as(dtype, from + i * size));
-	for (; i < count; i += VF_LANES) {
-		u64 lanes = npu_min(count - i, VF_LANES);
-		u8 packed[sizeof(vf)] = {};
+	for (; stride == size && i + VF_LANES <= count; i += VF_LANES)
+		vf_store(to + i, vf_load_as(dtype, from + i * size));
+	if (!stride && count) {
+		vf all = dtype == NPU_DTYPE_F32 ? (vf)(*(const u32 *)from | (vu){}) :
+						  vf_load_as(dtype, (vh[]){ *(const u16 *)from | (vh){} });
 
-		for (u64 lane = 0; lane < lanes; lane++)
-			__builtin_memcpy(packed + lane * size, from + (i + lane) * stride, size);
-		vf_store(to + i, vf_load_as(dtype, packed));
-		/* A broadcast row repeats its first vector. */
-		if (!stride)
-			for (; i + 2ULL * VF_LANES <= count; i += VF_LANES)
-				vf_store(to + i + VF_LANES, vf_load(to));
+		for (; i < count; i += VF_LANES)
+			vf_store(to + i, (vf)((vi)all & vi_first((s32)npu_min(count - i, VF_LANES))));
+	}
+	while (i < count) {
+		u64 length = npu_min(count - i, GATHERED), last = (length - 1) / VF_LANES * VF_LANES;
+		u8 *into = dtype == NPU_DTYPE_F32 ? (u8 *)(to + i) : packed;
+
+		vf_store(into + last * size, (vf){});
+		_Pragma("GCC unroll 4")
+		for (u64 j = 0; j < length; j++)
+			__builtin_memcpy(into + j * size, from + (i + j) * stride, size);
+		for (u64 j = 0; dtype != NPU_DTYPE_F32 && j < length; j += VF_LANES)
+			vf_store(to + i + j, vf_load_as(dtype, packed + j * size));
+		i += last + VF_LANES;
 	}
 	for (; i % 16; i += VF_LANES)
 		vf_store(to + i, (vf) {});
@@ -44,13 +54,16 @@ NPU_INLINE void store_row(u8 *to, u32 dtype, u64 stride, const float *from, u64 
 	if (stride == size)
 		for (; i + VF_LANES <= count; i += VF_LANES)
 			vf_store_as(dtype, to + i * size, vf_load(from + i));
-	for (; i < count; i += VF_LANES) {
-		u64 lanes = npu_min(count - i, VF_LANES);
-		u8 packed[sizeof(vf)];
+	for (; i < count; i += GATHERED) {
+		u64 length = npu_min(count - i, GATHERED);
+		u8 packed[GATHERED * sizeof(u16)];
+		const u8 *source = dtype == NPU_DTYPE_F32 ? (const u8 *)(from + i) : packed;
 
-		vf_store_as(dtype, packed, vf_load(from + i));
-		for (u64 lane = 0; lane < lanes; lane++)
-			__builtin_memcpy(to + (i + lane) * stride, packed + lane * size, size);
+		for (u64 j = 0; dtype != NPU_DTYPE_F32 && j < length; j += VF_LANES)
+			vf_store_as(dtype, packed + j * size, vf_load(from + i + j));
+		_Pragma("GCC unroll 4")
+		for (u64 j = 0; j < length; j++)
+			__builtin_memcpy(to + (i + j) * stride, source + j * size, size);
 	}
 }
 

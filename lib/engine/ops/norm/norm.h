@@ -2,25 +2,33 @@
 /*
  * The plan of a norm, forward or backward.
  *
- * A sweep divides the dims of x into kept ones, which tell groups apart, and summed ones. It cuts
- * the former into tiles and the latter into spans; one tile by one span is a block, a plain 2-D
- * array. For each tile it takes its steps, each a pair of sums over all spans, and then maps every
- * block to the output. The first sweep's groups are those of the norm. The second, if any, sums
- * dscale and dbias, so its groups are their elements.
+ * A sweep is one pass over x. It divides the dims of x into kept ones, which tell groups apart, and
+ * summed ones. The groups are cut into bundles and their elements into spans. One bundle by one
+ * span is a block: a plain 2-D array, which the loops in norm_block_vec.c work on.
  *
- * The second sweep needs the statistics that the first computed. If there are too many to keep, x
- * is cut into boxes, and both sweeps go through one box before the next.
+ *	            span 0    span 1    span 2
+ *	bundle 0  [ block ] [ block ] [ block ]  -> a step sums these, and finds its groups' values
+ *	bundle 1  [ block ] [ block ] [ block ]
+ *
+ * For each bundle, a sweep takes its steps, each of which is a pair of sums over all spans. It then
+ * maps every block to the output. A layer norm of [128, 768] in f32 thus has 26 bundles of up to 5
+ * rows, one span and one step, and a task takes several whole bundles. A batch norm of a large image
+ * has one bundle and thousands of spans, so its sweep is split among tasks; see below.
+ *
+ * The first sweep's groups are those of the norm. A second sweep may sum dscale and dbias, so its
+ * groups are their elements. It needs the statistics that the first computed. If there are too many
+ * to keep, x is cut into boxes, and both sweeps go through one box before the next.
  */
 #ifndef NPU_ENGINE_NORM_H
 #define NPU_ENGINE_NORM_H
 
 #include "engine/core/plan.h"
 
-/* The most groups in a tile, and elements in a block with its rows padded to 16. */
-#define NPU_NORM_TILE		256
+/* The most groups in a bundle, and elements in a block with its rows padded to 16. */
+#define NPU_NORM_BUNDLE		256
 #define NPU_NORM_BLOCK		16384
 /* The most tasks that sum in one phase of a split sweep. */
-#define NPU_NORM_SLOTS		64
+#define NPU_NORM_TALLIES		64
 /* The most groups in a box, and elements of dscale that are summed over several boxes. */
 #define NPU_NORM_BOX		(1U << 17)
 #define NPU_NORM_CARRY		(1U << 16)
@@ -65,7 +73,7 @@ struct npu_norm_operand {
 	u64 strides[NPU_NORM_AXES];
 };
 
-/* The kept or the summed dims. Pieces, which are tiles or spans, are cut from dims[0]. */
+/* The kept or the summed dims. Pieces, which are bundles or spans, are cut from dims[0]. */
 struct npu_norm_side {
 	u32 rank;
 	/* A dim that merges several axes of x goes by the innermost of them. */
@@ -76,6 +84,20 @@ struct npu_norm_side {
 	u64 nr_pieces;
 };
 
+/*
+ * Where the dense dim of x is too short for vectors, the lanes of a block run over two dims: the
+ * bundle's, and this one. If it is a summed dim, a group then has several lanes. They are treated as
+ * groups of their own until a step is finished, and are then merged and given the same values.
+ */
+struct npu_norm_fold {
+	/* This is 1 if there is no such dim. */
+	u64 extent;
+	u8 axis;
+	bool summed;
+	/* It is the inner of the two. If not, it is cut from the dim of the spans. */
+	bool inner;
+};
+
 struct npu_norm_sweep {
 	struct npu_norm_side kept;
 	struct npu_norm_side summed;
@@ -83,22 +105,23 @@ struct npu_norm_sweep {
 	u64 length;
 	/* A vector holds one element of several groups, not several elements of one. */
 	bool across;
+	struct npu_norm_fold fold;
 	bool maps;
 	u32 first_step;
 	u32 last_step;
 
-	/* If not 0, one task does all that these many tiles need. */
-	u64 tiles_per_task;
+	/* If not 0, one task does all that these many bundles need. */
+	u64 bundles_per_task;
 	/*
-	 * Otherwise the sweep is split: a task does one part, a range of spans, of one tile. Each
-	 * round takes some tiles through every step. In each wave of a step, every slot of a tile
-	 * adds one more part to its sums.
+	 * Otherwise the sweep is split, and a task does one part of one bundle, which is a range of
+	 * spans. A round takes some bundles through every step. Each of them has a few tallies,
+	 * which are sums in the job's scratch. A wave is a phase that adds one part to each tally.
 	 */
 	u64 spans_per_part;
 	u64 nr_parts;
-	u64 nr_slots;
+	u64 nr_tallies;
 	u64 nr_waves;
-	u64 tiles_per_round;
+	u64 bundles_per_round;
 	u64 phases_per_round;
 	u64 nr_phases;
 };
@@ -115,17 +138,18 @@ struct npu_norm_plan {
 	bool given_running;
 
 	/* Scale and bias are constant within each group. */
-	bool folded;
+	bool uniform_parameters;
 	/* Each group has its own element of dscale and dbias, so the first sweep writes them. */
 	bool own_parameters;
 	/* The first sweep saves the statistics for the second. */
 	bool saves;
 	/* The output is too large to stay in the caches. */
-	bool streams;
+	bool non_temporal;
 	/* x is so small that fetching ahead would cost more than it gains. */
 	bool cached;
 	/* This many boxes in a row add to the same elements of dscale and dbias. */
 	u64 carried_boxes;
+	u64 nr_boxes;
 	/* The extents of a box, and the axes in the order in which boxes advance. */
 	u64 box[NPU_NORM_AXES];
 	u8 box_order[NPU_CMD_MAX_RANK];
@@ -135,7 +159,7 @@ struct npu_norm_plan {
 
 enum npu_norm_action {
 	NPU_NORM_IDLE,
-	NPU_NORM_WHOLE_TILES,
+	NPU_NORM_WHOLE_BUNDLES,
 	NPU_NORM_SUM_PART,
 	NPU_NORM_FINISH_STEP,
 	NPU_NORM_MAP_PART,
@@ -147,30 +171,37 @@ struct npu_norm_phase {
 	u32 step;
 	u64 box;
 	u64 wave;
-	u64 first_tile;
+	u64 first_bundle;
 	u64 nr_tasks;
 };
 
-/* A tile's sums so far. For the statistics they are the mean and the squares around it. */
+/* A bundle's sums so far. For the statistics they are the mean and the squares around it. */
 struct npu_norm_sums {
-	double first[NPU_NORM_TILE];
-	double second[NPU_NORM_TILE];
+	double first[NPU_NORM_BUNDLE];
+	double second[NPU_NORM_BUNDLE];
 	u64 count;
 } __attribute__((__aligned__(NPU_SCRATCH_ALIGN)));
 
-/* What a tile's steps found: h = (x - centre) * gain + shift, and the averages. */
+/* What a bundle's steps found: h = (x - centre) * gain + shift, and the averages. */
 struct npu_norm_groups {
-	float centre[NPU_NORM_TILE];
-	float gain[NPU_NORM_TILE];
-	float shift[NPU_NORM_TILE];
-	float avg_g[NPU_NORM_TILE];
-	float avg_gh[NPU_NORM_TILE];
-};
+	float centre[NPU_NORM_BUNDLE];
+	float gain[NPU_NORM_BUNDLE];
+	float shift[NPU_NORM_BUNDLE];
+	float avg_g[NPU_NORM_BUNDLE];
+	float avg_gh[NPU_NORM_BUNDLE];
+	/*
+	 * Some group's values are too large or too small for that formula in f32. Then x is turned
+	 * into h = (x - mean) * inv_std in f64 first, and the centre, gain and shift start from h.
+	 */
+	bool extreme;
+	double mean[NPU_NORM_BUNDLE];
+	double inv_std[NPU_NORM_BUNDLE];
+} __attribute__((__aligned__(NPU_SCRATCH_ALIGN)));
 
 /* The job's scratch. A command asks for as much of it as it may use. */
 struct npu_norm_scratch {
-	struct npu_norm_sums slots[NPU_NORM_SLOTS];
-	struct npu_norm_groups groups[NPU_NORM_SLOTS];
+	struct npu_norm_sums tallies[NPU_NORM_TALLIES];
+	struct npu_norm_groups groups[NPU_NORM_TALLIES];
 	float saved[3][NPU_NORM_BOX];
 	double carry[NPU_NORM_CARRY][2];
 };

@@ -47,15 +47,15 @@ struct npu_norm_block {
 	/* The bytes from an element of x to one that is worth fetching meanwhile; 0 if x is small. */
 	u64 ahead;
 	/* Write around the caches. The rows of out are whole, aligned lines. */
-	bool streams;
+	bool non_temporal;
 	/* By role; only those that the kernel uses are set. */
 	struct npu_norm_view views[NPU_NORM_NR_ROLES];
 	/* Out: the two sums of each group. */
-	float first[NPU_NORM_TILE] __attribute__((__aligned__(NPU_SCRATCH_ALIGN)));
-	float second[NPU_NORM_TILE];
+	float first[NPU_NORM_BUNDLE] __attribute__((__aligned__(NPU_SCRATCH_ALIGN)));
+	float second[NPU_NORM_BUNDLE];
 };
 
-/* Make what was streamed visible like any other store. */
+/* Make the non-temporal stores visible like any others. */
 NPU_INLINE void npu_norm_block_drain(void)
 {
 #if defined(NPU_VEC_AVX512) || defined(NPU_VEC_AVX2)

@@ -14,7 +14,7 @@ struct variant {
 	enum npu_norm_kernel kernel;
 	u32 dtype;
 	bool across;
-	/* The block may fetch ahead and stream. */
+	/* The block may fetch ahead, and store past the caches. */
 	bool large;
 };
 
@@ -22,7 +22,7 @@ struct variant {
 struct row {
 	struct npu_norm_view x, dy, out, scale, bias, centre, gain, shift;
 	u64 ahead;
-	bool streams;
+	bool non_temporal;
 };
 
 /* What the groups in the lanes of one vector found. */
@@ -45,8 +45,8 @@ NPU_INLINE vh result_to_bf16(vf v)
 	return (vh)_mm512_castsi512_si256(_mm512_permutexvar_epi16((__m512i)vf_load(upper), bits));
 }
 
-#define stream_floats(to, v)	_mm512_stream_ps((void *)(to), v)
-#define stream_halves(to, h)	_mm256_stream_si256((void *)(to), (__m256i)(h))
+#define store_floats_nt(to, v)	_mm512_stream_ps((void *)(to), v)
+#define store_halves_nt(to, h)	_mm256_stream_si256((void *)(to), (__m256i)(h))
 
 NPU_INLINE vf load_some(u32 dtype, const u8 *from, u64 count)
 {
@@ -77,11 +77,11 @@ NPU_INLINE void store_some(u32 dtype, u8 *to, vf v, u64 count)
 #define result_to_bf16		vf_to_bf16
 
 #ifdef NPU_VEC_AVX2
-#define stream_floats(to, v)	_mm256_stream_ps((void *)(to), v)
-#define stream_halves(to, h)	_mm_stream_si128((void *)(to), (__m128i)(h))
+#define store_floats_nt(to, v)	_mm256_stream_ps((void *)(to), v)
+#define store_halves_nt(to, h)	_mm_stream_si128((void *)(to), (__m128i)(h))
 #else
-#define stream_floats(to, v)	__builtin_memcpy(to, &(v), sizeof(vf))
-#define stream_halves(to, h)	__builtin_memcpy(to, &(h), sizeof(vh))
+#define store_floats_nt(to, v)	__builtin_memcpy(to, &(v), sizeof(vf))
+#define store_halves_nt(to, h)	__builtin_memcpy(to, &(h), sizeof(vh))
 #endif
 
 /* Less than a vector, in pieces of constant size. */
@@ -120,16 +120,16 @@ NPU_INLINE vf load(u32 dtype, const u8 *from, u64 count)
 	return count < VF_LANES ? load_some(dtype, from, count) : vf_load_as(dtype, from);
 }
 
-NPU_INLINE void store(u32 dtype, u8 *to, vf v, u64 count, bool streams)
+NPU_INLINE void store(u32 dtype, u8 *to, vf v, u64 count, bool non_temporal)
 {
 	vh half = dtype == NPU_DTYPE_F16 ? vf_to_f16(v) : result_to_bf16(v);
 
 	if (count < VF_LANES)
 		store_some(dtype, to, v, count);
-	else if (streams && dtype == NPU_DTYPE_F32)
-		stream_floats(to, v);
-	else if (streams)
-		stream_halves(to, half);
+	else if (non_temporal && dtype == NPU_DTYPE_F32)
+		store_floats_nt(to, v);
+	else if (non_temporal)
+		store_halves_nt(to, half);
 	else if (dtype == NPU_DTYPE_F32)
 		vf_store(to, v);
 	else
@@ -148,9 +148,7 @@ NPU_INLINE vf load_floats(struct npu_norm_view view, u64 lane, u64 count)
 
 NPU_INLINE vf keep_lanes(vf v, u64 count)
 {
-	static const s32 lanes[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
-
-	return count < VF_LANES ? vf_select((vi)vf_load(lanes) < (s32)count, v, (vf){}) : v;
+	return count < VF_LANES ? vf_select(vi_first((s32)count), v, (vf){}) : v;
 }
 
 NPU_INLINE struct npu_norm_view view_row(const struct npu_norm_block *block, u32 role, u64 row)
@@ -168,7 +166,7 @@ NPU_INLINE void get_row(struct variant v, const struct npu_norm_block *block, u6
 	row->ahead = block->ahead;
 	if (v.kernel >= NPU_NORM_MAP_PLAIN) {
 		row->out = view_row(block, NPU_NORM_OUT, index);
-		row->streams = v.large && block->streams;
+		row->non_temporal = v.large && block->non_temporal;
 	}
 	if (v.kernel < NPU_NORM_SUM_GRADIENTS || v.kernel == NPU_NORM_MAP_PLAIN)
 		return;
@@ -321,7 +319,7 @@ NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct
 
 		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
 	}
-	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->streams);
+	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->non_temporal);
 }
 
 NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)

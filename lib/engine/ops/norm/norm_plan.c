@@ -13,13 +13,16 @@
 #define COST_RAGGED_ROW		16
 #define COST_STRIDED		12
 
+/* The most lanes of a block with a fold. A load of its last run may write 16 lanes further. */
+#define FOLDED_LANES		(NPU_NORM_BUNDLE - 16)
+
 /* The bytes of a block that is read again from the first-level cache. */
 #define SMALL_BLOCK		16384
 /* The most terms that one f32 accumulator takes. A row has 32 accumulators. */
 #define CHAIN			128
 
 /* An output of this size, with its input, overflows a last-level cache. */
-#define STREAM_BYTES		(8U << 20)
+#define NON_TEMPORAL_BYTES		(8U << 20)
 /* An x of up to this size for each thread is probably still in the caches. */
 #define CACHED_BYTES		(1U << 20)
 
@@ -37,7 +40,7 @@ struct cut {
 	u32 kept;
 	u32 summed;
 	bool across;
-	u64 tile;
+	u64 bundle;
 	u64 span;
 	u64 cost;
 };
@@ -151,14 +154,14 @@ static void measure_cut(const struct npu_norm_plan *norm, const struct npu_norm_
 	u64 length = npu_max(sweep->summed.dims[cut->summed], 1);
 	u32 axis = cut->across ? sweep->kept.axes[cut->kept] : sweep->summed.axes[cut->summed];
 	u64 each = element_cost(norm, roles, axis);
-	u64 lanes = cut->across ? npu_min(groups, NPU_NORM_TILE) : npu_min(length, 32ULL * CHAIN);
+	u64 lanes = cut->across ? npu_min(groups, NPU_NORM_BUNDLE) : npu_min(length, 32ULL * CHAIN);
 	u64 padded = npu_round_up(lanes, 16);
 	u64 row = (padded != lanes ? COST_RAGGED_ROW : 0) + padded + lanes * (each - 1);
 	bool staged = each > COST_STRIDED / 2;
 	u64 small = SMALL_BLOCK / npu_element_size(staged ? NPU_DTYPE_F32 : norm->x->dtype);
 
 	if (cut->across) {
-		cut->tile = lanes;
+		cut->bundle = lanes;
 		cut->span = (staged ? small : NPU_NORM_BLOCK) / padded;
 		cut->span = npu_min(length, npu_min(cut->span, CHAIN));
 		cut->cost = COST_BLOCK + cut->span * (COST_ROW_ACROSS + row);
@@ -166,34 +169,138 @@ static void measure_cut(const struct npu_norm_plan *norm, const struct npu_norm_
 		u64 group = (COST_ROW_ALONG + row) * npu_div_up(sweep->length, lanes);
 
 		cut->span = lanes;
-		cut->tile = npu_min(npu_min(groups, NPU_NORM_TILE), small / padded);
+		cut->bundle = npu_min(npu_min(groups, NPU_NORM_BUNDLE), small / padded);
 		/* If one task can hold a group, it is read from memory once. Keep it so. */
 		if (group && group <= COST_TASK)
-			cut->tile = npu_min(cut->tile, npu_max(COST_TASK / 2 / group, 1));
-		cut->cost = COST_BLOCK + cut->tile * (COST_ROW_ALONG + row);
+			cut->bundle = npu_min(cut->bundle, npu_max(COST_TASK / 2 / group, 1));
+		cut->cost = COST_BLOCK + cut->bundle * (COST_ROW_ALONG + row);
 	}
 }
 
-/* Take the blocks that cost the least for each element, and return the cost of one. */
-static u64 cut_blocks(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles)
+/* The cut of the sweep's own dims that costs the least for each element. */
+static struct cut best_cut(const struct npu_norm_plan *norm, const struct npu_norm_sweep *sweep,
+			   u32 roles)
 {
-	struct cut best = {}, cut = {};
+	struct cut best = {}, cut;
 
 	measure_cut(norm, sweep, roles, &best);
-	for (u32 i = 1; i < 2 * sweep->kept.rank * sweep->summed.rank; i++) {
-		cut.across = i % 2;
-		cut.kept = i / 2 % sweep->kept.rank;
-		cut.summed = i / 2 / sweep->kept.rank;
-		measure_cut(norm, sweep, roles, &cut);
-		/* Inner dims are kinder to the caches, so an outer one must be clearly better. */
-		if (cut.cost * best.tile * best.span * (i > 1 ? 3 : 2) <
-		    best.cost * cut.tile * cut.span * 2)
-			best = cut;
+	for (cut.summed = 0; cut.summed < sweep->summed.rank; cut.summed++) {
+		for (u32 i = !cut.summed; i < 2 * sweep->kept.rank; i++) {
+			cut.kept = i / 2;
+			cut.across = i % 2;
+			measure_cut(norm, sweep, roles, &cut);
+			/* Inner dims are kinder to the caches, so others must be clearly better. */
+			if (cut.cost * best.bundle * best.span * (cut.kept || cut.summed ? 3 : 2) <
+			    best.cost * cut.bundle * cut.span * 2)
+				best = cut;
+		}
 	}
-	sweep->across = best.across;
-	cut_side(&sweep->kept, best.kept, best.tile);
-	cut_side(&sweep->summed, best.summed, best.span);
-	return norm->backward ? 2 * best.cost : best.cost;
+	return best;
+}
+
+/* Do x, dy and out hold runs of @extent elements along @inner, with no gaps along @outer? */
+static bool dense_over(const struct npu_norm_plan *norm, u32 roles, u32 inner, u64 extent, u32 outer)
+{
+	for (roles &= DATA_ROLES; roles; roles &= roles - 1) {
+		const struct npu_norm_operand *operand = &norm->operands[__builtin_ctz(roles)];
+		u64 size = npu_element_size(operand->dtype);
+
+		if (operand->strides[inner] != size || operand->strides[outer] != size * extent)
+			return false;
+	}
+	return extent > 1 && 2 * extent <= FOLDED_LANES;
+}
+
+/* Take the first dim out of @side, and make it the inner dim of the lanes. */
+static struct npu_norm_fold fold_first(struct npu_norm_side *side, bool summed)
+{
+	struct npu_norm_fold fold = { side->dims[0], side->axes[0], summed, true };
+
+	side->rank--;
+	for (u32 dim = 0; dim < side->rank; dim++) {
+		side->dims[dim] = side->dims[dim + 1];
+		side->axes[dim] = side->axes[dim + 1];
+	}
+	return fold;
+}
+
+/* How many runs of @run lanes a block takes, of @count. With @divides, it must divide @count. */
+static u64 runs_of_block(u64 run, u64 count, bool divides)
+{
+	u64 best = 1;
+
+	for (u64 runs = 2; runs <= npu_min(count, FOLDED_LANES / run); runs++) {
+		bool ragged = runs * run % 16 && runs < count;
+
+		/* Whole vectors are worth more than width. */
+		if ((!divides || count % runs == 0) && (!ragged || best * run % 16))
+			best = runs;
+	}
+	return best;
+}
+
+/* Give the sweep a fold, and set the cut's bundle. Returns false if the layout allows none. */
+static bool make_fold(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles,
+		      struct cut *cut)
+{
+	struct npu_norm_side *kept = &sweep->kept, *summed = &sweep->summed;
+
+	if (summed->rank > 1 &&
+	    dense_over(norm, roles, summed->axes[0], summed->dims[0], kept->axes[0])) {
+		sweep->fold = fold_first(summed, true);
+	} else if (kept->rank > 1 &&
+		   dense_over(norm, roles, kept->axes[0], kept->dims[0], kept->axes[1])) {
+		sweep->fold = fold_first(kept, false);
+	} else if (dense_over(norm, roles, kept->axes[0], kept->dims[0], summed->axes[0])) {
+		u64 extent = runs_of_block(kept->dims[0], summed->dims[0], true);
+
+		sweep->fold = (struct npu_norm_fold){ extent, summed->axes[0], true, false };
+		summed->dims[0] /= extent;
+	} else {
+		return false;
+	}
+	cut->bundle = sweep->fold.inner ? runs_of_block(sweep->fold.extent, kept->dims[0], false) :
+					  kept->dims[0];
+	/* The small operands are laid out once for a block, so they must not vary with its rows. */
+	for (roles &= ~DATA_ROLES; roles; roles &= roles - 1)
+		if (norm->operands[__builtin_ctz(roles)].strides[summed->axes[0]])
+			return false;
+	return true;
+}
+
+/* Replace the sweep and its cut with folded ones, if those are clearly cheaper. */
+static void try_fold(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles,
+		     struct cut *best)
+{
+	struct npu_norm_sweep folded = *sweep;
+	struct cut cut = { .across = true };
+	u64 lanes, padded, rows;
+
+	if (norm->nr_boxes > 1 || !sweep->length || !make_fold(norm, &folded, roles, &cut))
+		return;
+	lanes = cut.bundle * folded.fold.extent;
+	padded = npu_round_up(lanes, 16);
+	rows = folded.fold.summed ? sweep->length / folded.fold.extent : sweep->length;
+	cut.span = npu_min(folded.summed.dims[0], npu_min(NPU_NORM_BLOCK / padded, CHAIN));
+	cut.cost = COST_BLOCK + lanes * COST_GROUP * cut.span / rows +
+		   cut.span * (COST_ROW_ACROSS + padded + (padded != lanes ? COST_RAGGED_ROW : 0));
+	if (5 * cut.cost * best->bundle * best->span < 4 * best->cost * lanes * cut.span) {
+		*sweep = folded;
+		*best = cut;
+	}
+}
+
+/* Cut the sweep into blocks, and return the cost of one. */
+static u64 cut_blocks(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles)
+{
+	struct cut cut = best_cut(norm, sweep, roles);
+
+	sweep->fold.extent = 1;
+	try_fold(norm, sweep, roles, &cut);
+	sweep->across = cut.across;
+	cut_side(&sweep->kept, cut.kept, cut.bundle);
+	cut_side(&sweep->summed, cut.summed, cut.span);
+	return norm->backward ? 2 * cut.cost : cut.cost;
 }
 
 static u64 step_waves(const struct npu_norm_plan *norm, const struct npu_norm_sweep *sweep,
@@ -206,20 +313,20 @@ static void split_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep 
 {
 	sweep->nr_parts = npu_div_up(sweep->summed.nr_pieces, sweep->spans_per_part);
 	sweep->spans_per_part = npu_div_up(sweep->summed.nr_pieces, sweep->nr_parts);
-	sweep->nr_waves = npu_div_up(sweep->nr_parts, NPU_NORM_SLOTS);
-	sweep->nr_slots = npu_div_up(sweep->nr_parts, sweep->nr_waves);
-	sweep->tiles_per_round = NPU_NORM_SLOTS / sweep->nr_slots;
+	sweep->nr_waves = npu_div_up(sweep->nr_parts, NPU_NORM_TALLIES);
+	sweep->nr_tallies = npu_div_up(sweep->nr_parts, sweep->nr_waves);
+	sweep->bundles_per_round = NPU_NORM_TALLIES / sweep->nr_tallies;
 	sweep->phases_per_round = sweep->maps;
 	for (u32 step = sweep->first_step; step <= sweep->last_step; step++)
 		sweep->phases_per_round += step_waves(norm, sweep, step) + 1;
 	sweep->nr_phases =
-		sweep->phases_per_round * npu_div_up(sweep->kept.nr_pieces, sweep->tiles_per_round);
+		sweep->phases_per_round * npu_div_up(sweep->kept.nr_pieces, sweep->bundles_per_round);
 }
 
 static void init_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 kept,
 		       u32 roles, u32 threads)
 {
-	u64 block, tile, tasks;
+	u64 block, bundle, tasks;
 
 	for (u32 role = 0; role < NPU_NORM_NR_ROLES; role++)
 		if (!norm->operands[role].data)
@@ -235,11 +342,11 @@ static void init_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *
 	}
 
 	/* Every thread gets as many tasks as the others, unless they would be too short to pay. */
-	tile = COST_BLOCK + sweep->kept.piece * COST_GROUP + sweep->summed.nr_pieces * block;
-	tasks = npu_div_up(sweep->kept.nr_pieces, npu_max(COST_TASK / tile, 1));
+	bundle = COST_BLOCK + sweep->kept.piece * COST_GROUP + sweep->summed.nr_pieces * block;
+	tasks = npu_div_up(sweep->kept.nr_pieces, npu_max(COST_TASK / bundle, 1));
 	tasks = npu_round_up(tasks, npu_max(threads, 1));
-	sweep->tiles_per_task = npu_max(npu_div_up(sweep->kept.nr_pieces, tasks),
-					npu_div_up(COST_TASK_LEAST, tile));
+	sweep->bundles_per_task = npu_max(npu_div_up(sweep->kept.nr_pieces, tasks),
+					npu_div_up(COST_TASK_LEAST, bundle));
 	sweep->nr_phases = 1;
 }
 
@@ -300,10 +407,11 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 	struct npu_norm_sweep *first = &norm->sweeps[0], *second = &norm->sweeps[1];
 	u32 kept = npu_norm_long_axes(tensors[NPU_NORM_X]) & ~norm->axes, parameters = 0;
 	bool has_data, sums = false;
-	u64 boxes = 1, bytes;
+	u64 bytes;
 
 	norm->x = tensors[NPU_NORM_X];
 	norm->carried_boxes = 1;
+	norm->nr_boxes = 1;
 	for (u32 axis = 0; axis < norm->x->rank; axis++)
 		norm->box[axis] = norm->x->dims[axis];
 	for (u32 role = 0; role < NPU_NORM_NR_ROLES; role++) {
@@ -314,18 +422,18 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 		}
 	}
 	has_data = operands[NPU_NORM_X].data;
-	norm->folded =
+	norm->uniform_parameters =
 		constant_in_groups(norm, NPU_NORM_SCALE) && constant_in_groups(norm, NPU_NORM_BIAS);
-	norm->own_parameters = sums && has_data && norm->folded && parameters == kept;
+	norm->own_parameters = sums && has_data && norm->uniform_parameters && parameters == kept;
 	bytes = npu_operand_elements(norm->x) * npu_element_size(norm->x->dtype);
-	norm->streams =
-		operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data && bytes >= STREAM_BYTES;
+	norm->non_temporal =
+		operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data && bytes >= NON_TEMPORAL_BYTES;
 	norm->cached = bytes <= (u64)CACHED_BYTES * plan->threads;
 	sums = sums && !norm->own_parameters;
 	norm->saves = sums && has_data && !norm->given_inv_std;
 
 	if (norm->saves) {
-		boxes = init_boxes(norm, kept, parameters);
+		norm->nr_boxes = init_boxes(norm, kept, parameters);
 		init_saved(norm, plan->scratch, kept);
 	} else if (sums) {
 		operands[NPU_NORM_CENTRE] = operands[NPU_NORM_MEAN];
@@ -344,27 +452,27 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 		init_sweep(norm, second, parameters,
 			   ROLE(X) | ROLE(DY) | PARAMETER_ROLES | SAVED_ROLES, plan->threads);
 	}
-	plan->nr_phases = npu_max(boxes * (first->nr_phases + second->nr_phases), 1);
+	plan->nr_phases = npu_max(norm->nr_boxes * (first->nr_phases + second->nr_phases), 1);
 }
 
 static void find_in_round(const struct npu_norm_plan *norm, u64 index, struct npu_norm_phase *phase)
 {
 	const struct npu_norm_sweep *sweep = phase->sweep;
-	u64 tiles = npu_min(sweep->tiles_per_round, sweep->kept.nr_pieces - phase->first_tile);
+	u64 bundles = npu_min(sweep->bundles_per_round, sweep->kept.nr_pieces - phase->first_bundle);
 
 	for (phase->step = sweep->first_step; phase->step <= sweep->last_step; phase->step++) {
 		u64 waves = step_waves(norm, sweep, phase->step);
 
 		if (index <= waves) {
 			phase->action = index < waves ? NPU_NORM_SUM_PART : NPU_NORM_FINISH_STEP;
-			phase->nr_tasks = index < waves ? tiles * sweep->nr_slots : tiles;
+			phase->nr_tasks = index < waves ? bundles * sweep->nr_tallies : bundles;
 			phase->wave = index;
 			return;
 		}
 		index -= waves + 1;
 	}
 	phase->action = NPU_NORM_MAP_PART;
-	phase->nr_tasks = tiles * sweep->nr_parts;
+	phase->nr_tasks = bundles * sweep->nr_parts;
 }
 
 void npu_norm_plan_phase(const struct npu_norm_plan *norm, u64 index, struct npu_norm_phase *phase)
@@ -382,11 +490,11 @@ void npu_norm_plan_phase(const struct npu_norm_plan *norm, u64 index, struct npu
 		sweep++;
 	}
 	phase->sweep = sweep;
-	if (sweep->tiles_per_task) {
-		phase->action = NPU_NORM_WHOLE_TILES;
-		phase->nr_tasks = npu_div_up(sweep->kept.nr_pieces, sweep->tiles_per_task);
+	if (sweep->bundles_per_task) {
+		phase->action = NPU_NORM_WHOLE_BUNDLES;
+		phase->nr_tasks = npu_div_up(sweep->kept.nr_pieces, sweep->bundles_per_task);
 		return;
 	}
-	phase->first_tile = index / sweep->phases_per_round * sweep->tiles_per_round;
+	phase->first_bundle = index / sweep->phases_per_round * sweep->bundles_per_round;
 	find_in_round(norm, index % sweep->phases_per_round, phase);
 }

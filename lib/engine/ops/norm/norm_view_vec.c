@@ -24,7 +24,7 @@ void npu_norm_enter_box(struct npu_norm_task *task)
 	}
 }
 
-/* Go to a tile or span, and return its length: 0 if the last box ends before it. */
+/* Go to a bundle or span, and return its length: 0 if the last box ends before it. */
 static u64 enter_piece(struct npu_norm_task *task, const struct npu_norm_side *side, u64 piece)
 {
 	u64 length = side->piece;
@@ -50,12 +50,13 @@ static u64 enter_piece(struct npu_norm_task *task, const struct npu_norm_side *s
 	return length;
 }
 
-bool npu_norm_enter_tile(struct npu_norm_task *task, u64 tile, struct npu_norm_groups *groups)
+bool npu_norm_enter_bundle(struct npu_norm_task *task, u64 bundle, struct npu_norm_groups *groups)
 {
-	task->tile = tile;
+	task->bundle = bundle;
 	task->groups = groups;
+	task->own_groups.extreme = false;
 	task->block.groups = groups;
-	task->nr_groups = enter_piece(task, &task->sweep->kept, tile);
+	task->nr_groups = enter_piece(task, &task->sweep->kept, bundle) * task->sweep->fold.extent;
 	return task->nr_groups;
 }
 
@@ -63,29 +64,55 @@ u64 npu_norm_enter_span(struct npu_norm_task *task, u64 span)
 {
 	u64 length = enter_piece(task, &task->sweep->summed, span);
 
+	task->index[task->row_axis] *= task->row_scale;
 	task->block.rows = task->block.across ? length : task->nr_groups;
 	task->block.lanes = task->block.across ? task->nr_groups : length;
 	return length;
+}
+
+void npu_norm_load_lanes(const struct npu_norm_task *task, float *to,
+			 const struct npu_norm_operand *operand, const u8 *at, u64 lanes)
+{
+	u64 run = npu_norm_is_even(task, operand) ? lanes : task->run;
+
+	for (u64 lane = 0; lane < lanes; lane += run, at += operand->strides[task->run_axis])
+		npu_row_load(to + lane, at, operand->dtype, operand->strides[task->lane_axis], run);
+}
+
+void npu_norm_store_lanes(const struct npu_norm_task *task, const struct npu_norm_operand *operand,
+			  u8 *at, const float *from, u64 lanes)
+{
+	u64 run = npu_norm_is_even(task, operand) ? lanes : task->run;
+	u64 step = operand->strides[task->lane_axis];
+
+	/* The lanes of one group have one value, which is stored once for each run. */
+	for (u64 lane = 0; lane < lanes; lane += run, at += operand->strides[task->run_axis])
+		npu_row_store(at, operand->dtype, step, from + lane, step ? run : 1);
 }
 
 void npu_norm_load_groups(const struct npu_norm_task *task, float *to, u32 role, float absent)
 {
 	const struct npu_norm_operand *operand = &task->norm->operands[role];
 
-	if (operand->data)
-		npu_row_load(to, npu_norm_address(task, role), operand->dtype,
-			     operand->strides[task->sweep->kept.axes[0]], task->nr_groups);
-	else
+	if (!operand->data)
 		npu_norm_fill_groups(task, to, absent);
+	else if (task->block.across)
+		npu_norm_load_lanes(task, to, operand, npu_norm_address(task, role), task->nr_groups);
+	else
+		npu_row_load(to, npu_norm_address(task, role), operand->dtype,
+			     operand->strides[task->row_axis], task->nr_groups);
 }
 
 void npu_norm_store_groups(const struct npu_norm_task *task, u32 role, const float *from)
 {
 	const struct npu_norm_operand *operand = &task->norm->operands[role];
 
-	if (operand->data)
+	if (operand->data && task->block.across)
+		npu_norm_store_lanes(task, operand, npu_norm_address(task, role), from,
+				     task->nr_groups);
+	else if (operand->data)
 		npu_row_store(npu_norm_address(task, role), operand->dtype,
-			      operand->strides[task->sweep->kept.axes[0]], from, task->nr_groups);
+			      operand->strides[task->row_axis], from, task->nr_groups);
 }
 
 static struct npu_norm_stage *stage_of(struct npu_norm_task *task, u32 role)
@@ -124,7 +151,7 @@ void npu_norm_view_constant(struct npu_norm_task *task, u32 role, bool one)
 static void view_operand(struct npu_norm_task *task, u32 role, u32 dtype)
 {
 	const struct npu_norm_operand *operand = &task->norm->operands[role];
-	u64 pitch = operand->strides[task->row_axis], step = operand->strides[task->lane_axis];
+	u64 pitch = npu_norm_pitch(task, role), step = operand->strides[task->lane_axis];
 	u64 rows = pitch ? task->block.rows : 1, lanes = task->block.lanes;
 	struct npu_norm_view *view = &task->block.views[role];
 	struct npu_norm_stage *stage = stage_of(task, role);
@@ -135,7 +162,7 @@ static void view_operand(struct npu_norm_task *task, u32 role, u32 dtype)
 		*view = (struct npu_norm_view){ from, pitch, step };
 		return;
 	}
-	if (!step && role > NPU_NORM_OUT) {
+	if (!step && role > NPU_NORM_OUT && npu_norm_is_even(task, operand)) {
 		view_repeated(task, role, from, operand->dtype, pitch);
 		return;
 	}
@@ -148,14 +175,14 @@ static void view_operand(struct npu_norm_task *task, u32 role, u32 dtype)
 	stage->rows = rows;
 	stage->lanes = lanes;
 	for (u64 row = 0; row < rows; row++)
-		npu_row_load(stage->values + row * padded, from + row * pitch, operand->dtype, step,
-			     lanes);
+		npu_norm_load_lanes(task, stage->values + row * padded, operand, from + row * pitch,
+				    lanes);
 }
 
 void npu_norm_view_data(struct npu_norm_task *task, u32 last)
 {
 	const struct npu_norm_operand *operands = task->norm->operands;
-	u32 dtype = operands[NPU_NORM_X].dtype;
+	u32 dtype = task->groups->extreme ? NPU_DTYPE_F32 : operands[NPU_NORM_X].dtype;
 
 	for (u32 role = NPU_NORM_X; role <= last; role++)
 		if (operands[role].data && !npu_norm_is_dense(task, role, dtype))
@@ -164,6 +191,8 @@ void npu_norm_view_data(struct npu_norm_task *task, u32 last)
 	for (u32 role = NPU_NORM_X; role <= last; role++)
 		if (operands[role].data)
 			view_operand(task, role, dtype);
+	if (task->groups->extreme)
+		npu_norm_view_extreme(task, last);
 }
 
 void npu_norm_view_floats(struct npu_norm_task *task, u32 role)

@@ -8,6 +8,8 @@
 #define MINUS_INFINITY	(-__builtin_inff())
 /* The terms that are summed in f32. Such sums are added up in f64. */
 #define BLOCK		256
+/* Dense rows of up to this length are worth transposing. */
+#define SHORT_ROW	48
 
 /* Some elements of a row: their maximum, and the sum of exp(element - shift(maximum)). */
 struct part {
@@ -32,10 +34,7 @@ NPU_INLINE float shift(float max)
 /* The vector at @at, with minus infinity from @count on. */
 NPU_INLINE vf load_last(const float *row, u64 at, u64 count)
 {
-	static const s32 lanes[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
-
-	return vf_select((vi)vf_load(lanes) < (s32)count - (s32)at, vf_load(row + at),
-			 vf_set1(MINUS_INFINITY));
+	return vf_select(vi_first((s32)count - (s32)at), vf_load(row + at), vf_set1(MINUS_INFINITY));
 }
 
 /* Each lane changes places with the one that is @distance away. */
@@ -106,21 +105,31 @@ NPU_INLINE void normalize(float *terms, u64 count, double sum)
 		vf_store(terms + i, vf_load(terms + i) * factor);
 }
 
+/* Load one operand's patch, row by row, or if @turned column by column. */
+static void move_patch_in(float *to, const struct npu_grid *grid, const struct npu_patch *patch,
+			  u32 operand, bool turned, struct npu_move_scratch *scratch)
+{
+	struct npu_view view = npu_patch_view(grid, patch, operand);
+
+	if (turned)
+		view = npu_view_turned(view);
+	npu_move_in(to, &view, turned ? patch->rows : patch->cols, turned ? patch->cols : patch->rows,
+		    scratch);
+}
+
 /* Leaves scale * x + mask in the scratch's first patch. */
 static void load_patch(const struct npu_grid *grid, const struct npu_patch *patch, float scale,
-		      struct npu_move_scratch *scratch)
+		       bool turned, struct npu_move_scratch *scratch)
 {
 	float *x = scratch->patches[0], *mask = scratch->patches[1];
-	struct npu_view view = npu_patch_view(grid, patch, 1);
 	u64 count = patch->cols * patch->rows;
 
-	npu_move_in(x, &view, patch->cols, patch->rows, scratch);
+	move_patch_in(x, grid, patch, 1, turned, scratch);
 	if (grid->walk.nr_operands == 2) {
 		npu_row_scale(x, scale, count);
 		return;
 	}
-	view = npu_patch_view(grid, patch, 2);
-	npu_move_in(mask, &view, patch->cols, patch->rows, scratch);
+	move_patch_in(mask, grid, patch, 2, turned, scratch);
 	for (u64 i = 0; i < count; i += VF_LANES) {
 		vf m = vf_load(mask + i);
 
@@ -163,6 +172,56 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
 	}
 	if (phase->step != NPU_SOFTMAX_MEASURE)
 		npu_move_out(&out, scratch->patches[1], cols, patch->rows, scratch);
+}
+
+/*
+ * The softmax of one vector of whole rows, each in a lane, whose @length elements lie @pitch apart.
+ * The terms are added in the same order as exponentiate() adds them.
+ */
+NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch)
+{
+	vf max = vf_set1(MINUS_INFINITY), sums[16], factor;
+	u64 used = npu_min(length, 16);
+
+	for (u64 i = 0; i < length; i++)
+		max = vf_at_least(max, vf_load(x + i * pitch));
+	max = (vf)((vi)max & (max != MINUS_INFINITY));
+	for (u64 i = 0; i < length; i++) {
+		vf term = vf_exp(vf_load(x + i * pitch) - max);
+
+		vf_store(terms + i * pitch, term);
+		sums[i % 16] = i < 16 ? term : sums[i % 16] + term;
+	}
+	for (u64 half = 8; half; used = npu_min(used, half), half /= 2)
+		for (u64 i = half; i < used; i++)
+			sums[i - half] += sums[i];
+	factor = (vf)((vi)(1.0f / sums[0]) & (sums[0] != 0.0f));
+	for (u64 i = 0; i < length; i++)
+		vf_store(terms + i * pitch, vf_load(terms + i * pitch) * factor);
+}
+
+/* Is it faster to give each lane a row of its own? */
+static bool suits_lanes(const struct npu_grid *grid, const struct npu_patch *patch)
+{
+	const struct npu_view *x = &grid->views[1];
+
+	return patch->cols == grid->cols && patch->rows >= VF_LANES &&
+	       patch->cols <= (x->pitch < x->step ? BLOCK : SHORT_ROW);
+}
+
+/* The last vector overlaps the one before it, and computes those rows again. */
+static void run_turned_patch(const struct npu_grid *grid, const struct npu_patch *patch,
+			     struct npu_move_scratch *scratch)
+{
+	struct npu_view out = npu_view_turned(npu_patch_view(grid, patch, 0));
+
+	for (u64 row = 0; row < patch->rows; row += VF_LANES) {
+		u64 first = npu_min(row, patch->rows - VF_LANES);
+
+		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, patch->cols,
+			  patch->rows);
+	}
+	npu_move_out(&out, scratch->patches[1], patch->rows, patch->cols, scratch);
 }
 
 /* Add @count parts to @total, in their order. */
@@ -222,8 +281,13 @@ void NPU_VEC_NAME(npu_softmax_task)(struct npu_worker *worker)
 	if (!npu_patch_first(grid, &patch, worker->task, phase.begin, phase.end))
 		return;
 	do {
-		load_patch(grid, &patch, scale, worker->scratch);
-		run_patch(worker, &phase, &patch, position++);
+		bool turned = suits_lanes(grid, &patch);
+
+		load_patch(grid, &patch, scale, turned, worker->scratch);
+		if (turned)
+			run_turned_patch(grid, &patch, worker->scratch);
+		else
+			run_patch(worker, &phase, &patch, position++);
 	} while (npu_patch_next(grid, &patch));
 	npu_move_finish(&grid->views[0]);
 }
