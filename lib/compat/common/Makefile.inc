@@ -1,9 +1,18 @@
 # SPDX-License-Identifier: MIT
+noinst_LTLIBRARIES += lib/compat/common/libcompose.la
+lib_compat_common_libcompose_la_SOURCES = lib/compat/common/arithmetic.c \
+	lib/compat/common/compose.c lib/compat/common/compose.h lib/compat/common/convolution.c \
+	lib/compat/common/error.c lib/compat/common/message.h lib/compat/common/move.c \
+	lib/compat/common/shape.c lib/compat/common/view.c lib/compat/common/window.c \
+	lib/compat/common/window.h
+lib_compat_common_libcompose_la_CPPFLAGS = $(libnpu_cppflags)
+
 noinst_LTLIBRARIES += lib/compat/common/libfront.la
-lib_compat_common_libfront_la_SOURCES = lib/compat/common/copy.c lib/compat/common/error.c \
+lib_compat_common_libfront_la_SOURCES = lib/compat/common/copy.c \
 	lib/compat/common/event.c lib/compat/common/front.h lib/compat/common/handle.c \
 	lib/compat/common/memory.c lib/compat/common/pinned.c lib/compat/common/stream.c
 lib_compat_common_libfront_la_CPPFLAGS = $(libnpu_cppflags)
+lib_compat_common_libfront_la_LIBADD = lib/compat/common/libcompose.la
 
 front_cppflags = $(libnpu_cppflags) -I$(srcdir)/lib/compat/common
 front_libs = lib/compat/common/libfront.la $(libnpu_libs)

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "front.h"
+#include <npu.h>
+
+#include "message.h"
 
 static __thread char message[512];
 
