@@ -50,6 +50,7 @@ include selftests/vm/Makefile.inc
 include selftests/vhost/Makefile.inc
 include selftests/gpt2/Makefile.inc
 include selftests/acl/Makefile.inc
+include selftests/llama/Makefile.inc
 include selftests/cudnn/Makefile.inc
 include selftests/fronts/Makefile.inc
 include selftests/install/Makefile.inc

@@ -208,12 +208,13 @@ TEST(bad_conversions_and_products_are_refused)
 	size_t count;
 
 	EXPECT_STATUS(INVALID, "ACL_BF16",
-		      aclnnCalculateMatmulWeightSizeV2(integers("2x2"), ACL_FLOAT, &count));
+		      aclnnCalculateMatmulWeightSizeV2(integers("2x2"), ACL_INT8, &count));
 	EXPECT_STATUS(INVALID, "1 dims", aclnnCalculateMatmulWeightSize(integers("2"), &size));
 	EXPECT_STATUS(INVALID, "dim 1", aclnnCalculateMatmulWeightSize(integers("2x-1"), &size));
 	EXPECT_STATUS(NULLPTR, "shape", aclnnCalculateMatmulWeightSize(NULL, &size));
 	EXPECT_STATUS(INVALID, "weight overruns", PLAN(TransMatmulWeight, a));
-	EXPECT_STATUS(INVALID, "of f32", PLAN(TransMatmulWeight, any(F32, "16x16")));
+	EXPECT_STATUS(INVALID, "of i16",
+		      PLAN(TransMatmulWeight, label(ACL_INT16, "16x16", ND, NULL, allocate(512))));
 	EXPECT_STATUS(INVALID, "weight has format 29",
 		      PLAN(TransMatmulWeight, pack(array_create(F16, "3x3", 0), "3x3", NULL)));
 	EXPECT_STATUS(INVALID, "whole matrices",

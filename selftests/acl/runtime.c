@@ -98,6 +98,55 @@ TEST(memory_is_counted_and_its_misuse_refused)
 	EXPECT_STATUS(RT_PARAM, "5 is no kind", aclrtMemcpy(a, 8, host, 8, 5));
 }
 
+TEST(slack_adds_exactly_its_bytes_and_the_refusal_names_it)
+{
+	char *tight = allocate(8), *loose;
+	void *p;
+
+	EXPECT_STATUS(RT_PARAM, "NPU_ACL_SLACK=BYTES", aclrtMemset(tight, 9, 0, 9));
+	EXPECT_STATUS(INVALID, "NPU_ACL_SLACK=BYTES",
+		      PLAN(InplaceZero, label(ACL_FLOAT, "3", ND, NULL, tight)));
+	setenv("NPU_ACL_SLACK", "4", 1);
+	loose = allocate(8);
+	RUN(InplaceZero, label(ACL_FLOAT, "3", ND, NULL, loose));
+	EXPECT_STATUS(RT_PARAM, "12 are left", aclrtMemset(loose, 13, 0, 13));
+	EXPECT_STATUS(RT_PARAM, "8 are left", aclrtMemset(tight, 9, 0, 9));
+	setenv("NPU_ACL_SLACK", "2M", 1);
+	EXPECT_STATUS(RT_PARAM, "NPU_ACL_SLACK is \"2M\"", aclrtMalloc(&p, 1, 0));
+	setenv("NPU_ACL_SLACK", "-1", 1);
+	EXPECT_STATUS(RT_PARAM, "NPU_ACL_SLACK is \"-1\"", aclrtMalloc(&p, 1, 0));
+}
+
+TEST(a_thread_that_has_set_the_device_can_work_after_the_last_reset)
+{
+	void *p;
+
+	MUST(aclrtSetDevice(0) ?: aclrtResetDevice(0));
+	EXPECT_EQ(0, aclrtMalloc(&p, 4, 0) ?: aclrtMemset(p, 4, 0, 4));
+}
+
+TEST(there_is_no_peer_and_no_virtual_memory)
+{
+	const aclError unsupported = ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
+	aclrtPhysicalMemProp properties = {};
+	int32_t can_access = 1;
+	size_t granularity;
+	void *p = NULL;
+
+	MUST(aclrtDeviceCanAccessPeer(&can_access, 0, 0));
+	EXPECT_EQ(0, can_access);
+	EXPECT_STATUS(107001, "no device 1", aclrtDeviceCanAccessPeer(&can_access, 0, 1));
+	EXPECT_STATUS(unsupported, "peer", aclrtDeviceEnablePeerAccess(0, 0));
+	EXPECT_STATUS(unsupported, "no virtual memory",
+		      aclrtMemGetAllocationGranularity(&properties, 1, &granularity));
+	EXPECT_EQ(unsupported, aclrtMallocPhysical(&p, 4096, &properties, 0));
+	EXPECT_EQ(unsupported, aclrtReserveMemAddress(&p, 4096, 0, NULL, 0));
+	EXPECT_EQ(unsupported, aclrtMapMem(p, 4096, 0, p, 0));
+	EXPECT_EQ(unsupported, aclrtUnmapMem(p));
+	EXPECT_EQ(unsupported, aclrtReleaseMemAddress(p));
+	EXPECT_EQ(unsupported, aclrtFreePhysical(p));
+}
+
 TEST(events_and_the_null_stream_order_slow_work)
 {
 	aclrtEventRecordedStatus recorded;

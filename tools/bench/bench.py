@@ -4,6 +4,7 @@
 
 import argparse
 import contextlib
+import glob
 import json
 import os
 import re
@@ -60,6 +61,15 @@ class Process:
         self.child.communicate()
 
 
+def llama_command(side: Side) -> list[str] | None:
+    folder = os.environ.get("NPU_LLAMA")
+    if not folder:
+        return None
+    libraries = [*glob.glob(f"{folder}/lib/*/site-packages/lib"), "lib/compat/acl/.libs"]
+    return ["env", f"LD_LIBRARY_PATH={':'.join(libraries)}", f"{folder}/bin/python",
+            os.path.join(HERE, "llama_side.py"), folder, *side.work.split()]
+
+
 def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
     """None if that side is not available here."""
     if side.program == "gpt2":
@@ -68,6 +78,8 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
             return None
         return [python, os.path.join(HERE, "gpt2_side.py"),
                 "torch" if side.work == "torch" else "bin/npu-gpt2", model]
+    if side.program == "llama":
+        return llama_command(side)
     path = os.path.abspath(f"tools/bench/side-{side.program}")
     if not os.path.exists(path) or (side.guest and args.no_guest):
         return None

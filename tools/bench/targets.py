@@ -142,6 +142,18 @@ def submit_rows(guest: str) -> list[Row]:
     return rows
 
 
+def llama_row(kind: str, work: str, tokens: int, target: float) -> Row:
+    """llama.cpp's Ascend back end on the device, against its CPU back end on the same file."""
+    types = "f32×f16" if kind == "F16" else f"f16×{kind}"
+    cpu_types = "f16×f16" if kind == "F16" else f"Q8_0×{kind}"
+    peers = tuple(Side(f"its CPU back end {cpu_types}, {attention} attention", "llama",
+                       f"{kind} cpu {attention} {work}", units=tokens)
+                  for attention in ["flash", "plain"])
+    return Row(f"llama.cpp {kind} {work}, a token",
+               Side(f"npu {types}", "llama", f"{kind} npu flash {work}", units=tokens), peers,
+               target)
+
+
 def groups() -> list[list[Row]]:
     """The sides of a group take turns."""
     read = (Side("read bandwidth", "limits", f"read - - {512 * MIB}", units=16),)
@@ -182,4 +194,7 @@ def groups() -> list[list[Row]]:
              excess=True)],
         [Row("GPT-2 decoding, a token", Side("npu f32×f16", "gpt2", "npu"),
              (Side("PyTorch f32×f32", "gpt2", "torch"),), 2)],
+        *([llama_row(kind, work, tokens, target)]
+          for kind, target in [("F16", 1), ("Q8_0", 1), ("Q4_0", 0.75)]
+          for work, tokens in [("prompt", 512), ("decode", 64)]),
     ]

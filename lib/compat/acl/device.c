@@ -4,11 +4,12 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "plan.h"
 
 /* A context has no state, so all handles lead to this byte. Its address is the default context. */
 static char default_context;
 static __thread aclrtContext current;
+static __thread bool has_set_device;
 /* Calls of aclrtSetDevice() that no aclrtResetDevice() has matched. */
 static atomic_int users;
 static atomic_bool initialized, finalized;
@@ -57,9 +58,13 @@ static int check_context(const void *context)
 			  "no live context: call aclrtSetDevice() on this thread first");
 }
 
+/*
+ * A thread that has set the device can go on working after the last reset, although it is told that
+ * it has no context if it asks. llama.cpp remembers that it has set the device, and relies on this.
+ */
 int acl_need_context(void)
 {
-	return check_context(current);
+	return has_set_device && current == &default_context ? 0 : check_context(current);
 }
 
 static int open_device(int32_t number)
@@ -83,7 +88,7 @@ aclError aclrtGetDeviceCount(uint32_t *count)
 
 aclError aclrtGetDevice(int32_t *device)
 {
-	int ret = FRONT_NEED(device) ?: acl_need_context();
+	int ret = FRONT_NEED(device) ?: check_context(current);
 
 	if (!ret)
 		*device = 0;
@@ -96,6 +101,7 @@ aclError aclrtSetDevice(int32_t device)
 
 	if (!ret) {
 		users++;
+		has_set_device = true;
 		current = &default_context;
 	}
 	return acl_status(__func__, ret);
@@ -108,12 +114,32 @@ aclError aclrtResetDevice(int32_t device)
 	/* Count one user less, but not below zero. Only the last one resets the device. */
 	while (!ret && left && !atomic_compare_exchange_weak(&users, &left, left - 1))
 		;
-	return acl_status(__func__, ret || left > 1 ? ret : front_device_reset());
+	if (ret || left > 1)
+		return acl_status(__func__, ret);
+	ret = front_device_reset();
+	/* The recordings would keep a lost device open. */
+	acl_cache_clear();
+	return acl_status(__func__, ret);
 }
 
 aclError aclrtSynchronizeDevice(void)
 {
 	return acl_status(__func__, acl_need_context() ?: front_device_sync());
+}
+
+aclError aclrtDeviceCanAccessPeer(int32_t *canAccess, int32_t device, int32_t peer)
+{
+	int ret = FRONT_NEED(canAccess) ?: open_device(device) ?: open_device(peer);
+
+	if (!ret)
+		*canAccess = 0;
+	return acl_status(__func__, ret);
+}
+
+aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags)
+{
+	return acl_status(__func__, open_device(peer) ?:
+			  front_fail(-EOPNOTSUPP, "device 0 is not its own peer"));
 }
 
 aclError aclrtCreateContext(aclrtContext *context, int32_t device)
@@ -148,7 +174,7 @@ aclError aclrtSetCurrentContext(aclrtContext context)
 
 aclError aclrtGetCurrentContext(aclrtContext *context)
 {
-	int ret = FRONT_NEED(context) ?: acl_need_context();
+	int ret = FRONT_NEED(context) ?: check_context(current);
 
 	if (!ret)
 		*context = current;

@@ -1,52 +1,60 @@
 // SPDX-License-Identifier: MIT
-/* An executor is a finished plan: a command buffer, and the current addresses of its arguments. */
+/* Executors: changing their addresses, and launching them. */
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "internal.h"
+#include "plan.h"
 
-static int find(const aclOpExecutor *executor, struct acl_plan **plan)
+static int find(const aclOpExecutor *executor, struct acl_executor **found)
 {
-	*plan = front_handle_find(FRONT_EXECUTOR, executor);
-	if (*plan || !executor)
+	*found = front_handle_find(FRONT_EXECUTOR, executor);
+	if (*found || !executor)
 		return FRONT_NEED(executor);
 	return front_fail(-EINVAL, "the executor is destroyed, or was launched and not repeatable");
 }
 
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
 {
-	struct acl_plan *plan;
-	int ret = find(executor, &plan);
+	struct acl_executor *found;
+	int ret = find(executor, &found);
 
 	if (!ret)
-		plan->repeatable = true;
+		found->repeatable = true;
 	return acl_op_status(__func__, ret);
+}
+
+void acl_executor_free(struct acl_executor *executor)
+{
+	if (executor)
+		acl_recording_put(executor->recording);
+	free(executor);
 }
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
 {
-	struct acl_plan *plan = front_handle_take(FRONT_EXECUTOR, executor);
-
-	if (plan)
-		npu_cmdbuf_release(plan->cmdbuf);
-	free(plan);
+	acl_executor_free(front_handle_take(FRONT_EXECUTOR, executor));
 	return ACLNN_SUCCESS;
+}
+
+static int set_address(struct acl_executor *executor, size_t index, aclTensor *tensor, void *data)
+{
+	for (uint32_t i = 0; i < executor->nr_tensors; i++) {
+		if (executor->tensors[i].index == index) {
+			executor->tensors[i].data = data;
+			tensor->data = data;
+			return 0;
+		}
+	}
+	return front_fail(-EINVAL, "%s was given no tensor %zu", executor->op->planner, index);
 }
 
 aclnnStatus AclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data)
 {
-	struct acl_plan *plan;
-	int ret = find(executor, &plan) ?: FRONT_NEED(tensor);
+	struct acl_executor *found;
 
-	if (!ret && (index >= ACL_MAX_TENSORS || !plan->arguments[index].name))
-		ret = front_fail(-EINVAL, "%s was given no tensor %zu", plan->planner, index);
-	if (!ret) {
-		plan->arguments[index].data = data;
-		tensor->data = data;
-	}
-	return acl_op_status(__func__, ret);
+	return acl_op_status(__func__, find(executor, &found) ?: FRONT_NEED(tensor) ?:
+			     set_address(found, index, tensor, data));
 }
 
 aclnnStatus aclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data)
@@ -54,36 +62,66 @@ aclnnStatus aclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *t
 	return AclSetTensorAddr(executor, index, tensor, data);
 }
 
-static int submit(const struct acl_plan *plan, void *workspace, uint64_t size, aclrtStream stream)
+int acl_executor_bind(const struct acl_executor *executor, uint32_t i, struct npu_binding *binding)
 {
-	struct npu_binding bindings[ACL_MAX_TENSORS];
-	struct npu_job job = { .size = sizeof(job), .cmdbuf = plan->cmdbuf, .bindings = bindings,
-			       .nr_bindings = ACL_MAX_TENSORS };
-	int ret = acl_plan_bind(plan, false, bindings);
+	const struct acl_address *address = &executor->tensors[i];
+	uint64_t bytes = executor->recording->bytes[i], end;
+	int ret;
 
-	if (!ret && size < plan->workspace_size)
+	*binding = (struct npu_binding){ .size = sizeof(*binding), .id = address->index };
+	if (!bytes)
+		return 0;
+	if (__builtin_add_overflow(address->offset, bytes, &end))
+		end = UINT64_MAX;
+	ret = front_locate(address->name, address->data, end, &binding->buffer, &binding->offset);
+	binding->offset += address->offset;
+	return ret;
+}
+
+/* libnpu's refusal of a binding, such as one that overlaps or is unaligned, gives only its id. */
+static int name_ids(const struct acl_executor *executor, int result)
+{
+	for (uint32_t i = 0; result == -EINVAL && i < executor->nr_tensors; i++)
+		front_fail(result, "%s%s id %u is %s", front_message(), i ? "," : ";",
+			   executor->tensors[i].index, executor->tensors[i].name);
+	return result;
+}
+
+static int submit(const struct acl_executor *executor, void *workspace, uint64_t size,
+		  aclrtStream stream)
+{
+	const struct acl_recording *recording = executor->recording;
+	struct npu_binding *bindings = malloc(executor->nr_tensors * sizeof(*bindings));
+	struct npu_job job = { .size = sizeof(job), .cmdbuf = recording->cmdbuf,
+			       .bindings = bindings, .nr_bindings = executor->nr_tensors,
+			       .workspace_size = recording->workspace_size };
+	int ret = bindings ? 0 : front_out_of_memory();
+
+	for (uint32_t i = 0; !ret && i < executor->nr_tensors; i++)
+		ret = acl_executor_bind(executor, i, &bindings[i]);
+	if (!ret && size < job.workspace_size)
 		ret = front_fail(-EINVAL, "the workspace has %" PRIu64 " bytes, but needs %" PRIu64,
-				 size, plan->workspace_size);
-	if (!ret && plan->workspace_size) {
-		job.workspace_size = plan->workspace_size;
+				 size, job.workspace_size);
+	if (!ret && job.workspace_size)
 		ret = front_locate("the workspace", workspace, job.workspace_size, &job.workspace,
 				   &job.workspace_offset);
-	}
-	return ret ?: front_stream_submit(stream, &job);
+	ret = ret ?: name_ids(executor, front_stream_submit(stream, &job));
+	free(bindings);
+	return ret;
 }
 
 /* A launch that is refused keeps its executor, so that it can be mended or destroyed. */
-aclnnStatus acl_launch(const char *function, const char *planner, void *workspace, uint64_t size,
-		       aclOpExecutor *executor, aclrtStream stream)
+aclnnStatus acl_launch(const struct acl_operator *op, void *workspace, uint64_t size,
+		       aclOpExecutor *handle, aclrtStream stream)
 {
-	struct acl_plan *plan;
-	int ret = find(executor, &plan) ?: acl_need_context();
+	struct acl_executor *executor;
+	int ret = find(handle, &executor) ?: acl_need_context();
 
-	if (!ret && strcmp(plan->planner, planner))
-		ret = front_fail(-EINVAL, "the executor comes from %s", plan->planner);
+	if (!ret && executor->op != op)
+		ret = front_fail(-EINVAL, "the executor comes from %s", executor->op->planner);
 	if (!ret)
-		ret = submit(plan, workspace, size, stream);
-	if (!ret && !plan->repeatable)
-		aclDestroyAclOpExecutor(executor);
-	return acl_op_status(function, ret);
+		ret = submit(executor, workspace, size, stream);
+	if (!ret && !executor->repeatable)
+		aclDestroyAclOpExecutor(handle);
+	return acl_op_status(op->name, ret);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Types, and the descriptors of tensors, arrays and scalars. */
+/* Types, and the descriptors of tensors, lists, arrays and scalars. */
 
 #include <float.h>
 #include <inttypes.h>
@@ -69,6 +69,16 @@ static void *hand_out(const char *function, int result, const void *object, size
 	return NULL;
 }
 
+static int offset_in_bytes(int64_t offset, aclDataType type, uint64_t *bytes)
+{
+	if (type == ACL_INT4 && offset % 2)
+		return front_fail(-EINVAL, "offset %" PRId64 " is in the middle of a byte", offset);
+	if (type == ACL_INT4 ? __builtin_mul_overflow(offset / 2, 1, bytes) :
+			       __builtin_mul_overflow(offset, aclDataTypeSize(type), bytes))
+		return front_fail(-EINVAL, "offset %" PRId64 " is negative or too large", offset);
+	return 0;
+}
+
 aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewRank, aclDataType type,
 			   const int64_t *strides, int64_t offset, aclFormat format,
 			   const int64_t *storageDims, uint64_t storageRank, void *data)
@@ -87,8 +97,7 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewRank, aclDataTy
 		  copy_numbers("storageDims", t.storage_dims, storageDims,
 			       storageDims ? storageRank : 0, ARRAY_SIZE(t.storage_dims));
 
-	if (!ret && __builtin_mul_overflow(offset, aclDataTypeSize(type), &t.view.offset))
-		ret = front_fail(-EINVAL, "offset %" PRId64 " is negative or too large", offset);
+	ret = ret ?: offset_in_bytes(offset, type, &t.view.offset);
 	for (uint64_t i = viewRank, stride = 1; !ret && !strides && i--; stride *= t.view.dims[i])
 		t.view.strides[i] = stride;
 	return hand_out(__func__, ret, &t, sizeof(t), 0);
@@ -104,6 +113,21 @@ aclIntArray *aclCreateIntArray(const int64_t *values, uint64_t count)
 	if (array && count)
 		memcpy(array->values, values, count * sizeof(*values));
 	return array;
+}
+
+aclTensorList *aclCreateTensorList(const aclTensor *const *tensors, uint64_t count)
+{
+	int ret = count > UINT16_MAX ? front_fail(-EINVAL, "count is too large") :
+		  count ? FRONT_NEED(tensors) : 0;
+	aclTensorList *list;
+
+	for (uint64_t i = 0; !ret && i < count; i++)
+		if (!tensors[i])
+			ret = front_fail(-EFAULT, "tensors[%" PRIu64 "] is NULL", i);
+	list = hand_out(__func__, ret, &count, sizeof(count), count * sizeof(void *));
+	for (uint64_t i = 0; list && i < count; i++)
+		list->tensors[i] = tensors[i];
+	return list;
 }
 
 static double value_of(const void *from, uint32_t dtype)
@@ -155,6 +179,14 @@ aclScalar *aclCreateScalar(void *value, aclDataType type)
 aclnnStatus aclDestroyTensor(const aclTensor *tensor)
 {
 	free((void *)tensor);
+	return ACLNN_SUCCESS;
+}
+
+aclnnStatus aclDestroyTensorList(const aclTensorList *list)
+{
+	for (uint64_t i = 0; list && i < list->count; i++)
+		aclDestroyTensor(list->tensors[i]);
+	free((void *)list);
 	return ACLNN_SUCCESS;
 }
 

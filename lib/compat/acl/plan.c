@@ -1,25 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * The first of an operator's two calls, aclnnXGetWorkspaceSize(), builds a plan.
- *
- * The operator describes each tensor argument with acl_plan_tensor() and records libnpu operations
- * on those views. Every argument is a bound tensor whose id is its index, so its address can change
- * between launches. A plan remembers its first failure and skips the later steps, so an operator
- * need not check each one. acl_plan_end() reports that failure, or turns the plan into an executor.
- */
+/* The first call of every operator: from its arguments to an executor. */
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "internal.h"
-
-void acl_plan_begin(struct acl_plan *plan, const char *planner)
-{
-	struct npu_device *device;
-
-	*plan = (struct acl_plan){ .planner = planner, .error = front_device(&device) };
-	acl_plan_record(plan, npu_cmdbuf_create(device, 0, &plan->cmdbuf));
-}
+#include "plan.h"
 
 static bool is_plain(aclFormat format)
 {
@@ -39,90 +24,142 @@ static bool is_plain(aclFormat format)
 	}
 }
 
-struct npu_tensor *acl_plan_tensor(struct acl_plan *plan, uint32_t index, const char *name,
-				   const aclTensor *tensor, uint32_t flags, struct npu_tensor *view)
+static int add_tensor(struct acl_executor *executor, const struct acl_parameter *parameter,
+		      uint32_t index, const aclTensor *t)
 {
-	if (!tensor && !(flags & ACL_OPTIONAL))
-		plan->error = plan->error ?: front_fail(-EFAULT, "%s is NULL", name);
-	if (!tensor ||
-	    !acl_plan_require(plan, tensor->view.dtype, "%s has type %d, which is not supported",
-			      name, tensor->type) ||
-	    !acl_plan_require(plan, is_plain(tensor->format) ||
-			      (tensor->format == ACL_FORMAT_FRACTAL_NZ && (flags & ACL_MAY_BE_NZ)),
-			      "%s has format %d, but must be ND", name, tensor->format))
-		return NULL;
-	*view = tensor->view;
-	view->storage = NPU_STORAGE_BOUND;
-	view->id = index;
-	/* The offset goes in the binding, so that a launch sees which arguments are the same. */
-	view->offset = 0;
-	plan->arguments[index] = (struct acl_argument){ name, tensor->data, tensor->view.offset,
-							0 };
-	acl_plan_measure(plan, view);
-	return plan->error ? NULL : view;
-}
+	const char *name = parameter->name;
 
-void acl_plan_measure(struct acl_plan *plan, const struct npu_tensor *view)
-{
-	struct acl_argument *argument = &plan->arguments[view->id];
-
-	if (!plan->error && npu_tensor_bytes(view, &argument->bytes))
-		plan->error = front_fail(-EINVAL, "%s: %s", argument->name, npu_error_message());
-}
-
-struct npu_tensor acl_plan_virtual(struct acl_plan *plan, const struct npu_tensor *like)
-{
-	struct npu_tensor t = { .size = sizeof(t), .dtype = like->dtype, .rank = like->rank,
-				.storage = NPU_STORAGE_VIRTUAL,
-				.id = ACL_MAX_TENSORS + plan->nr_virtual++ };
-
-	memcpy(t.dims, like->dims, sizeof(t.dims));
-	return t;
-}
-
-int acl_plan_bind(const struct acl_plan *plan, bool planning, struct npu_binding *bindings)
-{
-	for (uint32_t i = 0; i < ACL_MAX_TENSORS; i++) {
-		const struct acl_argument *a = &plan->arguments[i];
-		struct npu_binding *binding = &bindings[i];
-		uint64_t end;
-		int ret;
-
-		*binding = (struct npu_binding){ .size = sizeof(*binding), .id = i };
-		if (!a->bytes || (planning && !a->data))
-			continue;
-		if (__builtin_add_overflow(a->offset, a->bytes, &end))
-			end = UINT64_MAX;
-		ret = front_locate(a->name, a->data, end, &binding->buffer, &binding->offset);
-		if (ret)
-			return ret;
-		binding->offset += a->offset;
-	}
+	if (!t->view.dtype && !(t->type == ACL_INT4 && parameter->kind == ACL_KIND_PACKED))
+		return front_fail(-EINVAL, "%s has type %d, which is not supported", name, t->type);
+	if (!is_plain(t->format) &&
+	    !(t->format == ACL_FORMAT_FRACTAL_NZ && parameter->kind == ACL_KIND_WEIGHT))
+		return front_fail(-EINVAL, "%s has format %d, but must be ND", name, t->format);
+	executor->tensors[executor->nr_tensors++] =
+		(struct acl_address){ name, index, t, t->data, t->view.offset };
 	return 0;
 }
 
-aclnnStatus acl_plan_end(struct acl_plan *plan, uint64_t *size, aclOpExecutor **executor)
+/* Check one argument, and add its tensors to @executor. *@index counts absent tensors too. */
+static int add_argument(struct acl_executor *executor, const struct acl_parameter *parameter,
+			union acl_value value, uint32_t *index)
 {
-	struct npu_binding bindings[ACL_MAX_TENSORS];
-	struct acl_plan *copy = NULL;
-	void *handle = NULL;
+	const char *name = parameter->name;
+	int ret = 0;
 
-	if (acl_plan_need(plan, size) && acl_plan_need(plan, executor))
-		plan->error = acl_plan_bind(plan, true, bindings);
-	acl_plan_record(plan, npu_cmdbuf_finalize(plan->cmdbuf));
-	acl_plan_record(plan, npu_cmdbuf_workspace_size(plan->cmdbuf, &plan->workspace_size));
-	if (!plan->error) {
-		copy = malloc(sizeof(*copy));
-		plan->error = front_handle_add(FRONT_EXECUTOR, copy, &handle);
+	if (parameter->kind != ACL_KIND_NUMBER && parameter->kind != ACL_KIND_MATH &&
+	    !value.pointer && !parameter->optional)
+		return front_fail(-EFAULT, "%s is NULL", name);
+
+	switch (parameter->kind) {
+	case ACL_KIND_TENSOR:
+	case ACL_KIND_WEIGHT:
+	case ACL_KIND_PACKED:
+		if (value.tensor)
+			ret = add_tensor(executor, parameter, *index, value.tensor);
+		++*index;
+		return ret;
+	case ACL_KIND_LIST:
+		for (uint64_t i = 0; !ret && value.list && i < value.list->count; i++)
+			ret = add_tensor(executor, parameter, (*index)++, value.list->tensors[i]);
+		return ret;
+	case ACL_KIND_NO_TENSOR:
+	case ACL_KIND_NO_INTS:
+		*index += parameter->kind == ACL_KIND_NO_TENSOR;
+		if (value.pointer)
+			return front_fail(-EOPNOTSUPP, "%s is not supported, and must be NULL", name);
+		return 0;
+	case ACL_KIND_SCALAR:
+		if (value.scalar && value.scalar->rounded)
+			return front_fail(-EINVAL, "%s has more than 53 significant bits", name);
+		return 0;
+	case ACL_KIND_MATH:
+		if (value.integer < ACL_KEEP_DTYPE || value.integer > ACL_USE_HF32)
+			return front_fail(-EINVAL, "%s is %" PRId64 "; it must be 0 to 3", name,
+					  value.integer);
+		return 0;
+	default:
+		return 0;
 	}
+}
+
+/* Returns an executor with room for the tensors among @values, or NULL. */
+static struct acl_executor *create_executor(const struct acl_operator *op,
+					    const union acl_value *values)
+{
+	struct acl_executor *executor;
+	size_t room = 0;
+
+	for (uint32_t i = 0; i < op->nr_parameters; i++) {
+		enum acl_kind kind = op->parameters[i].kind;
+
+		if (kind == ACL_KIND_LIST && values[i].list)
+			room += values[i].list->count;
+		room += acl_kind_is_tensor(kind);
+	}
+	executor = malloc(sizeof(*executor) + room * sizeof(*executor->tensors));
+	if (executor)
+		*executor = (struct acl_executor){ .op = op };
+	return executor;
+}
+
+static int find_or_record(struct acl_executor *executor, const union acl_value *values)
+{
+	struct npu_device *device;
+	struct acl_key *key;
+	int ret = front_device(&device);
+
+	if (ret)
+		return ret;
+	/* The key is on the heap, because recording needs most of a small stack. */
+	key = malloc(sizeof(*key));
+	if (!key)
+		return front_out_of_memory();
+	acl_key_make(key, device, executor->op, values);
+	executor->recording = acl_cache_find(key);
+	if (!executor->recording) {
+		ret = acl_record(device, executor, values);
+		if (!ret)
+			acl_cache_add(key, executor->recording);
+	}
+	free(key);
+	return ret;
+}
+
+static int fill_executor(struct acl_executor *executor, const union acl_value *values)
+{
+	const struct acl_operator *op = executor->op;
+	struct npu_binding binding;
+	uint32_t index = 0;
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < op->nr_parameters; i++)
+		ret = add_argument(executor, &op->parameters[i], values[i], &index);
+	ret = ret ?: find_or_record(executor, values);
+	/* A tensor may lack its address until the launch. */
+	for (uint32_t i = 0; !ret && i < executor->nr_tensors; i++)
+		if (executor->tensors[i].data)
+			ret = acl_executor_bind(executor, i, &binding);
+	return ret;
+}
+
+aclnnStatus acl_plan(const struct acl_operator *op, const union acl_value *values, uint64_t *size,
+		     aclOpExecutor **executor)
+{
+	struct acl_executor *made = create_executor(op, values);
+	void *handle = NULL;
+	int ret;
+
+	if (!made)
+		ret = front_out_of_memory();
+	else
+		ret = FRONT_NEED(size) ?: FRONT_NEED(executor) ?: fill_executor(made, values) ?:
+		      front_handle_add(FRONT_EXECUTOR, made, &handle);
 	if (executor)
 		*executor = handle;
-	if (plan->error) {
-		npu_cmdbuf_release(plan->cmdbuf);
-		free(copy);
-		return acl_op_status(plan->planner, plan->error);
+	if (!handle) {
+		acl_executor_free(made);
+		return acl_op_status(op->planner, ret);
 	}
-	*copy = *plan;
-	*size = plan->workspace_size;
+	*size = made->recording->workspace_size;
 	return ACLNN_SUCCESS;
 }

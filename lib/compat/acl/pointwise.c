@@ -1,154 +1,142 @@
 // SPDX-License-Identifier: MIT
-/* The operators that keep or broadcast a shape, and the pad. */
+/* The operators that work on each element. */
 
 #include <inttypes.h>
 
-#include "internal.h"
+#include "operators.h"
 
 static uint64_t dim_from_end(const struct npu_tensor *t, uint32_t back)
 {
 	return back <= t->rank ? t->dims[t->rank - back] : 1;
 }
 
-/* libnpu would spread the operands over any larger result; aclnn does not. */
-static bool require_result_shape(struct acl_plan *plan, const struct npu_tensor *a,
+/* libnpu would spread the operands over any larger result; aclnn does not. @b may be NULL. */
+static void require_result_shape(struct composer *c, const struct npu_tensor *a,
 				 const struct npu_tensor *b, const struct npu_tensor *out)
 {
-	for (uint32_t back = 1; !plan->error && back <= out->rank; back++)
-		(void)acl_plan_require(plan, dim_from_end(out, back) == dim_from_end(a, back) ||
-				       (b && dim_from_end(out, back) == dim_from_end(b, back)),
-				       "out is %s, but self is %s%s%s", acl_shape(out),
-				       acl_shape(a),
-				       b ? " and other " : "", b ? acl_shape(b) : "");
-	return !plan->error;
+	for (uint32_t back = 1; back <= out->rank; back++)
+		compose_require(c, dim_from_end(out, back) == dim_from_end(a, back) ||
+				(b && dim_from_end(out, back) == dim_from_end(b, back)),
+				"%s is %s, but %s is %s%s%s", acl_operand(out)->name,
+				compose_shape(out), acl_operand(a)->name, compose_shape(a),
+				b ? " and the other operand " : "", b ? compose_shape(b) : "");
 }
 
-/* Begin an operator with one input and one output; returns whether all is well. */
-static bool begin_unary(struct acl_plan *plan, const char *planner, const aclTensor *self,
-			const aclTensor *out, struct npu_tensor *x, struct npu_tensor *y)
+/* As in PyTorch, arithmetic never rounds a float to an integer, and never gives a boolean. */
+static void require_result_type(struct composer *c, bool is_float, const struct npu_tensor *out)
 {
-	acl_plan_begin(plan, planner);
-	return acl_plan_tensor(plan, 0, "self", self, 0, x) &&
-	       acl_plan_tensor(plan, 1, "out", out, 0, y);
+	if (is_float)
+		acl_floats(c, out);
+	compose_require(c, acl_operand(out)->tensor.type != ACL_BOOL,
+			"%s is ACL_BOOL, which only a comparison gives", acl_operand(out)->name);
 }
 
-/* out = func(self) */
-static aclnnStatus plan_unary(const char *planner, uint32_t func, const aclTensor *self,
-			      const aclTensor *out, uint64_t *size, aclOpExecutor **executor)
+static bool is_whole(double value)
 {
-	struct npu_tensor x, y;
-	struct npu_elementwise op = { .size = sizeof(op), .func = func, .a = &x, .out = &y };
-	struct acl_plan plan;
-
-	if (begin_unary(&plan, planner, self, out, &x, &y) &&
-	    require_result_shape(&plan, &x, NULL, &y))
-		acl_plan_record(&plan, npu_cmdbuf_elementwise(plan.cmdbuf, &op));
-	return acl_plan_end(&plan, size, executor);
+	return value > -0x1p63 && value < 0x1p63 && value == (double)(int64_t)value;
 }
 
-/* out = func(self, factor * other) */
-static void record_binary(struct acl_plan *plan, uint32_t func, const aclTensor *self,
-			  const aclTensor *other, float factor, const aclTensor *out)
+const struct npu_tensor *acl_like(struct composer *c, const struct npu_tensor *out,
+				  const struct npu_tensor *self)
 {
-	struct npu_elementwise op = { .size = sizeof(op), .func = func, .beta = &factor };
-	struct npu_tensor a, b, y;
-
-	op.a = acl_plan_tensor(plan, 0, "self", self, 0, &a);
-	op.b = acl_plan_tensor(plan, 1, "other", other, 0, &b);
-	op.out = acl_plan_tensor(plan, 2, "out", out, 0, &y);
-	if (op.a && op.b && op.out && require_result_shape(plan, &a, &b, &y))
-		acl_plan_record(plan, npu_cmdbuf_elementwise(plan->cmdbuf, &op));
+	require_result_shape(c, self, NULL, out);
+	if (compose_is_float(self->dtype))
+		acl_floats(c, out);
+	return out;
 }
 
-aclnnStatus aclnnAddGetWorkspaceSize(const aclTensor *self, const aclTensor *other,
-				     const aclScalar *alpha, aclTensor *out, uint64_t *size,
-				     aclOpExecutor **executor)
+void acl_cast(struct composer *c, const struct npu_tensor *self, const struct npu_tensor *out)
 {
-	struct acl_plan plan;
-
-	acl_plan_begin(&plan, __func__);
-	if (acl_plan_need(&plan, alpha))
-		record_binary(&plan, NPU_ADD, self, other, (float)alpha->value, out);
-	return acl_plan_end(&plan, size, executor);
+	require_result_shape(c, self, NULL, out);
+	acl_copy(c, self, out);
 }
 
-aclnnStatus aclnnMulGetWorkspaceSize(const aclTensor *self, const aclTensor *other, aclTensor *out,
-				     uint64_t *size, aclOpExecutor **executor)
+void acl_unary(struct composer *c, uint32_t func, const struct npu_tensor *self,
+	       const struct npu_tensor *out)
 {
-	struct acl_plan plan;
-
-	acl_plan_begin(&plan, __func__);
-	record_binary(&plan, NPU_MUL, self, other, 1, out);
-	return acl_plan_end(&plan, size, executor);
+	require_result_type(c, func != NPU_ABS && func != NPU_NEG && func != NPU_RELU, out);
+	compose_unary(c, func, self, acl_like(c, out, self));
 }
 
-aclnnStatus aclnnGeluGetWorkspaceSize(const aclTensor *self, aclTensor *out, uint64_t *size,
-				      aclOpExecutor **executor)
+const struct npu_tensor *acl_binary(struct composer *c, uint32_t func,
+				    const struct npu_tensor *self, double factor,
+				    const struct npu_tensor *other, const struct npu_tensor *out)
 {
-	return plan_unary(__func__, NPU_GELU, self, out, size, executor);
+	require_result_shape(c, self, other, out);
+	if (func != NPU_EQUAL)
+		require_result_type(c, compose_is_float(self->dtype) ||
+				    compose_is_float(other->dtype) || !is_whole(factor), out);
+	compose_scaled(c, func, 1, self, factor, other, out);
+	return out;
 }
 
-aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *self, aclDataType type, aclTensor *out,
-				      uint64_t *size, aclOpExecutor **executor)
+void acl_with_number(struct composer *c, uint32_t func, const struct npu_tensor *self, double value,
+		     const struct npu_tensor *out)
 {
-	struct npu_tensor x, y;
-	struct acl_plan plan;
-
-	if (begin_unary(&plan, __func__, self, out, &x, &y) &&
-	    acl_plan_require(&plan, out->type == type, "out has type %d, not %d", out->type,
-			     type) &&
-	    acl_plan_require(&plan, type != ACL_BOOL || self->type == ACL_BOOL,
-			     "a cast to ACL_BOOL is not supported") &&
-	    require_result_shape(&plan, &x, NULL, &y))
-		acl_plan_record(&plan, npu_cmdbuf_copy(plan.cmdbuf, &x, &y));
-	return acl_plan_end(&plan, size, executor);
+	require_result_type(c, !is_whole(value), out);
+	acl_like(c, out, self);
+	/* A command takes a factor itself, which spares one for the constant. */
+	if (func == NPU_MUL && compose_is_float(out->dtype))
+		compose_scaled(c, NPU_IDENTITY, value, acl_as_floats(c, self), 1, NULL, out);
+	else
+		compose_with_number(c, func, self, value, out);
 }
 
-aclnnStatus aclnnSoftmaxGetWorkspaceSize(const aclTensor *self, int64_t dim, aclTensor *out,
-					 uint64_t *size, aclOpExecutor **executor)
+void acl_divide(struct composer *c, const struct npu_tensor *self, const struct npu_tensor *other,
+		const struct npu_tensor *out)
 {
-	struct npu_tensor x, y;
-	struct npu_softmax op = { .size = sizeof(op), .axis = (int32_t)dim, .x = &x, .out = &y };
-	struct acl_plan plan;
-
-	if (!begin_unary(&plan, __func__, self, out, &x, &y))
-		return acl_plan_end(&plan, size, executor);
-	/* As in PyTorch, a tensor with no dims counts as a vector of one element. */
-	if (!x.rank && !y.rank) {
-		x.rank = 1;
-		x.dims[0] = 1;
-		y.rank = 1;
-		y.dims[0] = 1;
-	}
-	if (acl_plan_require(&plan, dim >= -(int64_t)x.rank && dim < x.rank,
-			     "dim is %" PRId64 ", but self is %s and out %s", dim,
-			     acl_shape(&self->view), acl_shape(&out->view)))
-		acl_plan_record(&plan, npu_cmdbuf_softmax(plan.cmdbuf, &op));
-	return acl_plan_end(&plan, size, executor);
+	require_result_shape(c, self, other, out);
+	compose_binary(c, NPU_DIV, acl_as_floats(c, self), other, acl_floats(c, out));
 }
 
-aclnnStatus aclnnConstantPadNdGetWorkspaceSize(const aclTensor *self, const aclIntArray *pad,
-					       const aclScalar *value, aclTensor *out,
-					       uint64_t *size, aclOpExecutor **executor)
+void acl_greater(struct composer *c, const struct npu_tensor *self, double value,
+		 const struct npu_tensor *out)
 {
-	struct npu_tensor x, y;
-	struct npu_pad op = { .size = sizeof(op), .src = &x, .dst = &y };
-	struct acl_plan plan;
+	require_result_shape(c, self, NULL, out);
+	if (compose_is_integer(self->dtype) && is_whole(value))
+		compose_with_number(c, NPU_EQUAL,
+				    compose_with_number(c, NPU_LESS_EQUAL, self, value, NULL), 0, out);
+	else
+		compose_binary(c, NPU_LESS, compose_constant(c, NPU_F32, (float)value), self, out);
+}
 
-	if (begin_unary(&plan, __func__, self, out, &x, &y) && acl_plan_need(&plan, pad) &&
-	    acl_plan_need(&plan, value) &&
-	    acl_plan_require(&plan, !value->rounded, "value has more than 53 significant bits") &&
-	    acl_plan_require(&plan, pad->count % 2 == 0 && pad->count / 2 <= x.rank,
-			     "pad has %" PRIu64
-			     " entries; it takes a pair for each of at most %u dims",
-			     pad->count, x.rank)) {
-		/* The pairs start from the last dim. */
-		for (uint64_t i = 0; i < pad->count / 2; i++) {
-			op.before[x.rank - 1 - i] = pad->values[2 * i];
-			op.after[x.rank - 1 - i] = pad->values[2 * i + 1];
-		}
-		op.value = value->value;
-		acl_plan_record(&plan, npu_cmdbuf_pad(plan.cmdbuf, &op));
-	}
-	return acl_plan_end(&plan, size, executor);
+void acl_power_of_number(struct composer *c, double base, const struct npu_tensor *exponent,
+			 const struct npu_tensor *out)
+{
+	compose_binary(c, NPU_POW, compose_constant(c, NPU_F32, base), exponent,
+		       acl_like(c, acl_floats(c, out), exponent));
+}
+
+void acl_clamp(struct composer *c, const struct npu_tensor *self, const aclScalar *min,
+	       const aclScalar *max, const struct npu_tensor *out)
+{
+	compose_check(c, min || max, -EFAULT, "min and max are both NULL");
+	if (min)
+		acl_with_number(c, NPU_MAX, self, min->value, out);
+	if (max)
+		acl_with_number(c, NPU_MIN, min ? out : self, max->value, out);
+}
+
+uint32_t acl_gelu_form(struct composer *c, int64_t approximate, uint32_t for_0, uint32_t for_1)
+{
+	compose_require(c, approximate == 0 || approximate == 1,
+			"approximate is %" PRId64 "; it must be 0 or 1", approximate);
+	return approximate ? for_1 : for_0;
+}
+
+void acl_gated(struct composer *c, uint32_t func, const struct npu_tensor *self, int64_t dim,
+	       bool left, const struct npu_tensor *out, const struct npu_tensor *activated)
+{
+	uint32_t axis = acl_dim(c, acl_floats(c, self), dim);
+	uint64_t half = self->dims[axis] / 2;
+	const struct npu_tensor *gate, *factor, *wide;
+
+	compose_require(c, self->rank && self->dims[axis] % 2 == 0,
+			"self is %s, so dim %u has no two halves", compose_shape(self), axis);
+	gate = compose_slice(c, self, axis, left ? 0 : half, half, 1);
+	factor = compose_slice(c, self, axis, left ? half : 0, half, 1);
+	wide = compose_unary(c, func, gate, compose_temporary(c, NPU_F32, gate->rank, gate->dims));
+	compose_binary(c, NPU_MUL, wide, factor, acl_shaped(c, acl_floats(c, out), gate));
+	if (activated)
+		compose_copy(c, wide, acl_shaped(c, acl_floats(c, activated), gate));
 }

@@ -91,6 +91,11 @@ static int not_zero(size_t size)
 	return size ? 0 : front_fail(ACL_ERROR_INVALID_PARAM, "the size is 0");
 }
 
+__attribute__((constructor)) static void allow_slack(void)
+{
+	front_slack_variable = "NPU_ACL_SLACK";
+}
+
 aclError aclrtMalloc(void **pointer, size_t size, aclrtMemMallocPolicy policy)
 {
 	return IN_CONTEXT(not_zero(size) ?: front_malloc(pointer, size));
@@ -159,4 +164,49 @@ aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *available, size_t *total)
 		*available = info.memory_used < *total ? *total - info.memory_used : 0;
 	}
 	return ret;
+}
+
+static aclError no_virtual_memory(const char *function)
+{
+	return acl_status(function, front_fail(-EOPNOTSUPP,
+					       "there is no virtual memory: use aclrtMalloc()"));
+}
+
+aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp *properties,
+					  aclrtMemGranularityOptions option, size_t *granularity)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
+			     const aclrtPhysicalMemProp *properties, uint64_t flags)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtFreePhysical(aclrtDrvMemHandle handle)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtReserveMemAddress(void **address, size_t size, size_t alignment, void *wanted,
+				uint64_t flags)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtReleaseMemAddress(void *address)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtMapMem(void *address, size_t size, size_t offset, aclrtDrvMemHandle handle,
+		     uint64_t flags)
+{
+	return no_virtual_memory(__func__);
+}
+
+aclError aclrtUnmapMem(void *address)
+{
+	return no_virtual_memory(__func__);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From errnos to the vendor's codes, and the messages that go with them. */
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "internal.h"
@@ -63,18 +62,4 @@ const char *aclGetRecentErrMsg(void)
 	snprintf(text, sizeof(text), "%s", front_message());
 	*front_message() = '\0';
 	return *text ? text : NULL;
-}
-
-const char *acl_shape(const struct npu_tensor *tensor)
-{
-	/* These come out of every thread's stack, so they are short. An absurd shape is cut off. */
-	static __thread char texts[4][64];
-	static __thread uint32_t next;
-	char *text = texts[next++ % ARRAY_SIZE(texts)];
-	size_t length = 0;
-
-	for (uint32_t i = 0; i < tensor->rank && length < sizeof(*texts); i++)
-		length += snprintf(text + length, sizeof(*texts) - length, "%s%" PRIu64,
-				   i ? "x" : "", tensor->dims[i]);
-	return length ? text : "a scalar";
 }

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 noinst_LTLIBRARIES += lib/compat/common/libcompose.la
-lib_compat_common_libcompose_la_SOURCES = lib/compat/common/arithmetic.c \
+lib_compat_common_libcompose_la_SOURCES = lib/compat/common/activation.c \
+	lib/compat/common/activation.h lib/compat/common/arithmetic.c \
+	lib/compat/common/attention.c lib/compat/common/attention.h \
 	lib/compat/common/compose.c lib/compat/common/compose.h lib/compat/common/convolution.c \
 	lib/compat/common/error.c lib/compat/common/message.h lib/compat/common/move.c \
+	lib/compat/common/sequence.c lib/compat/common/sequence.h \
 	lib/compat/common/shape.c lib/compat/common/view.c lib/compat/common/window.c \
 	lib/compat/common/window.h
 lib_compat_common_libcompose_la_CPPFLAGS = $(libnpu_cppflags)

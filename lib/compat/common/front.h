@@ -78,6 +78,12 @@ enum front_copy_kind {
 	FRONT_BY_POINTERS,
 };
 
+/*
+ * A front may set this, when it is loaded, to the name of a variable of the environment. Every
+ * allocation is then longer by the bytes that the variable gives, and the program may use them.
+ */
+extern const char *front_slack_variable;
+
 int front_malloc(void **pointer, size_t size);
 int front_free(void *pointer);
 bool front_on_device(const void *pointer);

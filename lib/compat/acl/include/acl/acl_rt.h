@@ -31,6 +31,7 @@ typedef enum aclrtMemMallocPolicy {
 typedef enum aclrtMemAttr {
 	ACL_DDR_MEM = 0,
 	ACL_HBM_MEM = 1,
+	ACL_HBM_MEM_HUGE = 4,
 } aclrtMemAttr;
 
 typedef enum aclrtEventStatus {
@@ -43,11 +44,47 @@ typedef enum aclrtEventRecordedStatus {
 	ACL_EVENT_RECORDED_STATUS_COMPLETE = 1,
 } aclrtEventRecordedStatus;
 
+/* The types of the virtual-memory calls. */
+typedef void *aclrtDrvMemHandle;
+
+typedef enum aclrtMemHandleType {
+	ACL_MEM_HANDLE_TYPE_NONE = 0,
+} aclrtMemHandleType;
+
+typedef enum aclrtMemAllocationType {
+	ACL_MEM_ALLOCATION_TYPE_PINNED = 0,
+} aclrtMemAllocationType;
+
+typedef enum aclrtMemLocationType {
+	ACL_MEM_LOCATION_TYPE_DEVICE = 1,
+} aclrtMemLocationType;
+
+typedef enum aclrtMemGranularityOptions {
+	ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1,
+} aclrtMemGranularityOptions;
+
+typedef struct aclrtMemLocation {
+	uint32_t id;
+	aclrtMemLocationType type;
+} aclrtMemLocation;
+
+typedef struct aclrtPhysicalMemProp {
+	aclrtMemHandleType handleType;
+	aclrtMemAllocationType allocationType;
+	aclrtMemAttr memAttr;
+	aclrtMemLocation location;
+	uint64_t reserve;
+} aclrtPhysicalMemProp;
+
 aclError aclrtGetDeviceCount(uint32_t *count);
 aclError aclrtGetDevice(int32_t *device);
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtResetDevice(int32_t device);
 aclError aclrtSynchronizeDevice(void);
+
+/* There is one device, so it has no peer. */
+aclError aclrtDeviceCanAccessPeer(int32_t *canAccess, int32_t device, int32_t peer);
+aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags);
 
 aclError aclrtCreateContext(aclrtContext *context, int32_t device);
 aclError aclrtDestroyContext(aclrtContext context);
@@ -81,6 +118,19 @@ aclError aclrtMemset(void *dst, size_t dstMax, int32_t value, size_t count);
 aclError aclrtMemsetAsync(void *dst, size_t dstMax, int32_t value, size_t count,
 			  aclrtStream stream);
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *available, size_t *total);
+
+/* The device has no virtual memory, so these give ACL_ERROR_RT_FEATURE_NOT_SUPPORT. */
+aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp *properties,
+					  aclrtMemGranularityOptions option, size_t *granularity);
+aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
+			     const aclrtPhysicalMemProp *properties, uint64_t flags);
+aclError aclrtFreePhysical(aclrtDrvMemHandle handle);
+aclError aclrtReserveMemAddress(void **address, size_t size, size_t alignment, void *wanted,
+				uint64_t flags);
+aclError aclrtReleaseMemAddress(void *address);
+aclError aclrtMapMem(void *address, size_t size, size_t offset, aclrtDrvMemHandle handle,
+		     uint64_t flags);
+aclError aclrtUnmapMem(void *address);
 
 #ifdef __cplusplus
 }

@@ -14,6 +14,7 @@ typedef struct aclIntArray aclIntArray;
 typedef struct aclOpExecutor aclOpExecutor;
 typedef struct aclScalar aclScalar;
 typedef struct aclTensor aclTensor;
+typedef struct aclTensorList aclTensorList;
 
 #define ACLNN_SUCCESS			0
 #define ACLNN_ERR_PARAM_NULLPTR		161001
@@ -32,11 +33,18 @@ aclnnStatus aclDestroyTensor(const aclTensor *tensor);
 aclnnStatus aclDestroyIntArray(const aclIntArray *array);
 aclnnStatus aclDestroyScalar(const aclScalar *scalar);
 
+/* A list takes over its tensors, unless creating it fails. Destroying it destroys them. */
+aclTensorList *aclCreateTensorList(const aclTensor *const *tensors, uint64_t count);
+aclnnStatus aclDestroyTensorList(const aclTensorList *list);
+
 /* A launch releases its executor, unless it is repeatable. Destroying it then is harmless. */
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor);
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
 
-/* The index counts the tensor arguments, absent ones too. Earlier launches keep theirs. */
+/*
+ * The index counts the tensor arguments, absent ones too, and each member of a list. Earlier
+ * launches keep their addresses.
+ */
 aclnnStatus AclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data);
 aclnnStatus aclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *data);
 
