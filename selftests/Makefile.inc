@@ -53,6 +53,7 @@ include selftests/acl/Makefile.inc
 include selftests/llama/Makefile.inc
 include selftests/cudnn/Makefile.inc
 include selftests/fronts/Makefile.inc
+include selftests/sanitize/Makefile.inc
 include selftests/install/Makefile.inc
 
 # RUN passes options to the runner: make check RUN='--where embedded --only matmul'

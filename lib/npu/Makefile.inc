@@ -16,6 +16,7 @@ lib_npu_libnpu_la_SOURCES = \
 	lib/npu/core/error.c lib/npu/core/error.h \
 	lib/npu/core/fault.c lib/npu/core/fault.h \
 	lib/npu/core/fork.c lib/npu/core/fork.h \
+	lib/npu/core/hooks.h \
 	lib/npu/core/number.h \
 	lib/npu/core/range.c lib/npu/core/range.h \
 	lib/npu/core/tensor.c lib/npu/core/tensor.h \
@@ -54,6 +55,22 @@ lib_npu_libnpu_la_SOURCES += \
 	lib/npu/stream/trace_job.c lib/npu/stream/trace_job.h \
 	lib/npu/stream/transfer.c \
 	lib/npu/stream/wait.c lib/npu/stream/wait.h
+
+lib_npu_libnpu_la_SOURCES += \
+	lib/npu/sanitize/allocation.c lib/npu/sanitize/allocation.h \
+	lib/npu/sanitize/footprint.c lib/npu/sanitize/footprint.h \
+	lib/npu/sanitize/frame.c lib/npu/sanitize/frame.h \
+	lib/npu/sanitize/job.c lib/npu/sanitize/job.h \
+	lib/npu/sanitize/nan.c lib/npu/sanitize/nan.h \
+	lib/npu/sanitize/pinned.c lib/npu/sanitize/pinned.h \
+	lib/npu/sanitize/region.c lib/npu/sanitize/region.h \
+	lib/npu/sanitize/report.c lib/npu/sanitize/report.h \
+	lib/npu/sanitize/sanitize.c lib/npu/sanitize/sanitize.h \
+	lib/npu/sanitize/setting.c lib/npu/sanitize/setting.h \
+	lib/npu/sanitize/site.c lib/npu/sanitize/site.h \
+	lib/npu/sanitize/state.c lib/npu/sanitize/state.h \
+	lib/npu/sanitize/timeline.c lib/npu/sanitize/timeline.h \
+	lib/npu/sanitize/written.c lib/npu/sanitize/written.h
 
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/transport/backing.c lib/npu/transport/backing.h \

@@ -127,6 +127,12 @@ class Runner(unittest.TestCase):
                                       NPU_SANITIZE="1", NPU_ACL_SLACK="64", NPU_FAULT="error@1"),
                          "1 passed, 0 failed, 0 skipped")
 
+    def test_a_report_of_the_sanitizer_fails_a_program_whose_tests_pass(self):
+        test = self.program("test", PASS + '; [ -z "$NPU_SANITIZE" ] || echo npu: sanitizer: race')
+        self.assertEqual(self.run_suites("--host", test), "1 passed, 0 failed, 0 skipped")
+        self.assertEqual(self.run_suites("--sanitize", "--host", test),
+                         "1 passed, 1 failed, 0 skipped")
+
     def test_programs_run_side_by_side(self):
         os.mkfifo(self.folder / "pipe")
         self.assertEqual(self.on_host(PASS + "; timeout 60 cat pipe",

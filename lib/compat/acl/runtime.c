@@ -8,7 +8,8 @@
 
 aclError aclrtCreateStream(aclrtStream *stream)
 {
-	return IN_CONTEXT(FRONT_NEED(stream) ?: front_stream_create(true, stream));
+	return IN_CONTEXT(FRONT_NEED(stream) ?:
+			  front_stream_create(FRONT_BLOCKING_UNPROMISED, stream));
 }
 
 /* The priority and the flags only tune the vendor's hardware. */
@@ -131,24 +132,27 @@ static int fits(size_t count, size_t most)
 
 aclError aclrtMemcpy(void *dst, size_t dstMax, const void *src, size_t count, aclrtMemcpyKind kind)
 {
-	return IN_CONTEXT(fits(count, dstMax) ?: front_memcpy(dst, src, count, kind, NULL, true));
+	return IN_CONTEXT(fits(count, dstMax) ?:
+			  front_memcpy(dst, src, count, kind, NULL, FRONT_FINISHED));
 }
 
 aclError aclrtMemcpyAsync(void *dst, size_t dstMax, const void *src, size_t count,
 			  aclrtMemcpyKind kind, aclrtStream stream)
 {
 	return IN_CONTEXT(fits(count, dstMax) ?:
-			  front_memcpy(dst, src, count, kind, stream, false));
+			  front_memcpy(dst, src, count, kind, stream, FRONT_QUEUED));
 }
 
 aclError aclrtMemset(void *dst, size_t dstMax, int32_t value, size_t count)
 {
-	return IN_CONTEXT(fits(count, dstMax) ?: front_memset(dst, value, count, NULL, true));
+	return IN_CONTEXT(fits(count, dstMax) ?:
+			  front_memset(dst, value, count, NULL, FRONT_FINISHED));
 }
 
 aclError aclrtMemsetAsync(void *dst, size_t dstMax, int32_t value, size_t count, aclrtStream stream)
 {
-	return IN_CONTEXT(fits(count, dstMax) ?: front_memset(dst, value, count, stream, false));
+	return IN_CONTEXT(fits(count, dstMax) ?:
+			  front_memset(dst, value, count, stream, FRONT_QUEUED));
 }
 
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *available, size_t *total)

@@ -29,6 +29,7 @@ static int describe(const char *name, const void *pointer, size_t count, bool on
 				      .dims = { count } };
 	if (on_device || !pointer)
 		return front_locate(name, pointer, count, &bytes->buffer, &bytes->offset);
+	npu_sanitizer_note(NPU_NOTE_USED, pointer, 0);
 	if (front_on_device(pointer))
 		return front_fail(-EINVAL, "%s is device memory, but the kind of copy says host",
 				  name);
@@ -57,7 +58,7 @@ static int run_on_device(struct npu_stream *stream, const struct npu_tensor *dst
 }
 
 int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const void *handle,
-		 bool wait)
+		 enum front_wait wait)
 {
 	struct npu_stream *stream;
 	struct npu_tensor to, from;
@@ -98,12 +99,14 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 		ret = run_on_device(stream, &to, &from, 0);
 	front_stream_leave(handle, ret);
 	/* Wait after a failure too, because the first part of the copy may be under way. */
-	if (wait || (!to_device && !front_pinned_bytes(dst)))
+	if (wait == FRONT_FINISHED_UNPROMISED && to_device && from_device)
+		ret = front_stream_wait_unpromised() ?: ret;
+	else if (wait || (!to_device && !front_pinned_bytes(dst)))
 		ret = front_stream_wait(handle, NPU_FOREVER) ?: ret;
 	return ret;
 }
 
-int front_memset(void *dst, int value, size_t count, const void *handle, bool wait)
+int front_memset(void *dst, int value, size_t count, const void *handle, enum front_wait wait)
 {
 	bool pinned = front_pinned_bytes(dst);
 	struct npu_stream *stream;
@@ -116,7 +119,9 @@ int front_memset(void *dst, int value, size_t count, const void *handle, bool wa
 	if (!ret && !pinned)
 		ret = front_stream_enter(handle, &stream) ?:
 		      front_stream_leave(handle, run_on_device(stream, &to, NULL, value));
-	if (!ret && (wait || pinned))
+	if (!ret && wait == FRONT_FINISHED_UNPROMISED && !pinned)
+		ret = front_stream_wait_unpromised();
+	else if (!ret && (wait || pinned))
 		ret = front_stream_wait(handle, NPU_FOREVER);
 	if (!ret && pinned)
 		memset(dst, value, count);

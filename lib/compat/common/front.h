@@ -33,7 +33,10 @@ enum front_kind {
  */
 int front_handle_add(enum front_kind kind, void *object, void **handle);
 
-/* These return the object, or NULL if there is none of that kind. Taking removes the handle. */
+/*
+ * These return the object, or NULL if there is none of that kind. Taking removes the handle. The
+ * sanitizer is told of a handle that was already removed.
+ */
 void *front_handle_find(enum front_kind kind, const void *handle);
 void *front_handle_take(enum front_kind kind, const void *handle);
 
@@ -43,15 +46,23 @@ int front_handle_unknown(const char *what);
 /* The device that libnpu opens by default. It stays open unless it is lost and reset. */
 int front_device(struct npu_device **device);
 
-/*
- * A NULL handle is the default stream. Its work waits for the earlier work of every blocking
- * stream, and the other way round. An unknown handle gives -EBADF.
- */
-int front_stream_create(bool blocking, void **handle);
+/* The default stream's work waits for that of every blocking stream, and the other way round. */
+enum front_stream_order {
+	FRONT_NON_BLOCKING,
+	FRONT_BLOCKING,
+	/* It blocks here, but not on the vendor's device. The sanitizer does not see that order. */
+	FRONT_BLOCKING_UNPROMISED,
+};
+
+/* A NULL handle is the default stream. An unknown handle gives -EBADF. */
+int front_stream_create(enum front_stream_order order, void **handle);
 int front_stream_destroy(const void *handle);
 int front_stream_check(const void *handle);
 int front_stream_wait(const void *handle, int64_t timeout_ns);
 int front_stream_submit(const void *handle, const struct npu_job *job);
+
+/* Wait for the default stream where the vendor's call need not, unseen by the sanitizer. */
+int front_stream_wait_unpromised(void);
 
 /* Put these two around work that the caller submits itself. The second returns @result. */
 int front_stream_enter(const void *handle, struct npu_stream **stream);
@@ -99,9 +110,17 @@ int front_free_pinned(void *pointer);
 /* The bytes from @pointer to the end of its pinned allocation, or 0 if it is not in one. */
 size_t front_pinned_bytes(const void *pointer);
 
-/* These are ordered on @stream. With @wait they have finished on return; copy.c says when else. */
+/* Whether a copy or fill has finished on return. copy.c says when a queued one has, too. */
+enum front_wait {
+	FRONT_QUEUED,
+	FRONT_FINISHED,
+	/* It has, but for work within the device the vendor does not promise that. */
+	FRONT_FINISHED_UNPROMISED,
+};
+
+/* These are ordered on @stream, which is NULL unless they are queued. */
 int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const void *stream,
-		 bool wait);
-int front_memset(void *dst, int value, size_t count, const void *stream, bool wait);
+		 enum front_wait wait);
+int front_memset(void *dst, int value, size_t count, const void *stream, enum front_wait wait);
 
 #endif

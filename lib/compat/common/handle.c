@@ -7,6 +7,10 @@
 
 #include "front.h"
 
+/* Handles start above the small numbers to which the vendors' APIs give a meaning. */
+#define FIRST_NUMBER	0x1008
+#define STEP		8
+
 struct handle {
 	uintptr_t number;
 	enum front_kind kind;
@@ -15,8 +19,15 @@ struct handle {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *entries;
-/* Handles start above the small numbers to which the vendors' APIs give a meaning. */
-static uintptr_t last_number = 0x1000;
+static uintptr_t last_number = FIRST_NUMBER - STEP;
+
+static const char *const kind_names[] = {
+	[FRONT_STREAM] = "stream",
+	[FRONT_EVENT] = "event",
+	[FRONT_CONTEXT] = "context",
+	[FRONT_EXECUTOR] = "executor",
+	[FRONT_DESCRIPTOR] = "descriptor",
+};
 
 static int compare(const void *a, const void *b)
 {
@@ -32,7 +43,7 @@ int front_handle_add(enum front_kind kind, void *object, void **handle)
 
 	if (entry) {
 		pthread_mutex_lock(&lock);
-		last_number += 8;
+		last_number += STEP;
 		*entry = (struct handle){ last_number, kind, object };
 		added = tsearch(entry, &entries, compare);
 		pthread_mutex_unlock(&lock);
@@ -49,10 +60,13 @@ static void *look_up(enum front_kind kind, const void *handle, bool take)
 {
 	struct handle key = { .number = (uintptr_t)handle }, **node, *entry;
 	void *object = NULL;
+	bool stale;
 
 	pthread_mutex_lock(&lock);
 	node = tfind(&key, &entries, compare);
 	entry = node ? *node : NULL;
+	stale = !entry && key.number >= FIRST_NUMBER && key.number <= last_number &&
+		key.number % STEP == 0;
 	if (entry && entry->kind == kind) {
 		object = entry->object;
 		if (take) {
@@ -61,6 +75,8 @@ static void *look_up(enum front_kind kind, const void *handle, bool take)
 		}
 	}
 	pthread_mutex_unlock(&lock);
+	if (stale)
+		npu_sanitizer_stale_handle(kind_names[kind]);
 	return object;
 }
 

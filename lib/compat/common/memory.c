@@ -42,6 +42,8 @@ int front_malloc(void **pointer, size_t size)
 	int ret = FRONT_NEED(pointer) ?: add_slack(size, &total) ?: front_device(&device) ?:
 		  front_check(npu_buffer_create(device, total, 0, &buffer));
 
+	if (!ret)
+		npu_sanitizer_note(NPU_NOTE_DEVICE_MEMORY, npu_buffer_data(buffer), size);
 	if (pointer)
 		*pointer = ret ? NULL : npu_buffer_data(buffer);
 	return ret;
@@ -58,6 +60,7 @@ int front_free(void *pointer)
 	if (offset)
 		return front_fail(-EINVAL, "the pointer is %" PRIu64 " bytes into its allocation",
 				  offset);
+	npu_sanitizer_note(NPU_NOTE_FREED, pointer, 0);
 	npu_buffer_release(buffer);
 	return 0;
 }
@@ -81,10 +84,12 @@ int front_locate(const char *name, const void *pointer, uint64_t bytes, struct n
 		return ret;
 	if (!pointer)
 		return front_fail(-EFAULT, "%s has a NULL address", name);
-	if (npu_buffer_find(device, pointer, buffer, offset))
+	if (npu_buffer_find(device, pointer, buffer, offset)) {
+		npu_sanitizer_note(NPU_NOTE_USED, pointer, 0);
 		return front_fail(-EINVAL,
 				  "%s (%p) is not device memory: it is the program's, or freed",
 				  name, pointer);
+	}
 	if (bytes > npu_buffer_size(*buffer) - *offset)
 		return overrun(name, bytes, npu_buffer_size(*buffer) - *offset);
 	return 0;

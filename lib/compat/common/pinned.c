@@ -59,8 +59,10 @@ int front_malloc_pinned(void **pointer, size_t size)
 		pthread_mutex_unlock(&lock);
 	}
 	*pointer = added ? start : NULL;
-	if (added)
+	if (added) {
+		npu_sanitizer_note(NPU_NOTE_PINNED_MEMORY, start, size);
 		return 0;
+	}
 	free(start);
 	free(range);
 	return front_fail(-ENOMEM, "cannot allocate %zu bytes of pinned memory", size);
@@ -78,15 +80,23 @@ int front_free_pinned(void *pointer)
 	else
 		range = NULL;
 	pthread_mutex_unlock(&lock);
+	if (!range)
+		npu_sanitizer_note(NPU_NOTE_USED, pointer, 0);
 	if (!range && front_on_device(pointer))
 		return front_fail(-EINVAL, "the pointer is device memory");
 	if (!range)
 		return front_fail(-EINVAL, "%p is not the start of a live pinned allocation",
 				  pointer);
-	/* A copy to it may be pending. If that copy fails, its stream reports it. */
+	/*
+	 * A copy to it may be pending. If that copy fails, its stream reports it. The vendors do not
+	 * promise this wait.
+	 */
+	npu_sanitizer_ignore_waits(true);
 	if (!front_device(&device))
 		npu_device_sync(device);
-	free(pointer);
+	npu_sanitizer_ignore_waits(false);
+	if (!npu_sanitizer_note(NPU_NOTE_FREED, pointer, 0))
+		free(pointer);
 	free(range);
 	return 0;
 }

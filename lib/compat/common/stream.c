@@ -18,6 +18,7 @@
 struct stream {
 	struct npu_stream *npu;
 	bool blocking;
+	bool unpromised;
 	/* It has had work since the default stream last waited for it. */
 	bool ahead;
 	/* The default stream has had work since this one last waited for it. */
@@ -58,8 +59,9 @@ int front_device(struct npu_device **device)
 	return ret ? front_fail(-ENXIO, "%s", npu_error_message()) : 0;
 }
 
-int front_stream_create(bool blocking, void **handle)
+int front_stream_create(enum front_stream_order order, void **handle)
 {
+	bool blocking = order != FRONT_NON_BLOCKING;
 	struct npu_device *device;
 	struct npu_stream *npu;
 	struct stream *stream;
@@ -75,7 +77,8 @@ int front_stream_create(bool blocking, void **handle)
 		free(stream);
 		return ret;
 	}
-	*stream = (struct stream){ .npu = npu, .blocking = blocking, .behind = blocking };
+	*stream = (struct stream){ .npu = npu, .blocking = blocking, .behind = blocking,
+				   .unpromised = order == FRONT_BLOCKING_UNPROMISED };
 	pthread_mutex_lock(&lock);
 	LIST_INSERT_HEAD(&streams, stream, link);
 	pthread_mutex_unlock(&lock);
@@ -83,13 +86,15 @@ int front_stream_create(bool blocking, void **handle)
 }
 
 /* If *@due, make @later wait for all that @earlier has been given, and clear *@due. */
-static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due)
+static int follow(struct npu_stream *later, struct npu_stream *earlier, bool *due, bool unpromised)
 {
-	int ret = 0;
+	int ret;
 
-	if (*due)
-		ret = npu_event_record(order_event, earlier) ?:
-		      npu_stream_wait_event(later, order_event);
+	if (!*due)
+		return 0;
+	npu_sanitizer_ignore_waits(unpromised);
+	ret = npu_event_record(order_event, earlier) ?: npu_stream_wait_event(later, order_event);
+	npu_sanitizer_ignore_waits(false);
 	*due = ret;
 	return ret;
 }
@@ -104,7 +109,7 @@ int front_stream_destroy(const void *handle)
 	unreported = npu_stream_sync(stream->npu) && !stream->reported;
 	pthread_mutex_lock(&lock);
 	/* The default stream inherits a failure that would otherwise be lost. */
-	follow(default_stream, stream->npu, &unreported);
+	follow(default_stream, stream->npu, &unreported, true);
 	LIST_REMOVE(stream, link);
 	pthread_mutex_unlock(&lock);
 	npu_stream_release(stream->npu);
@@ -130,10 +135,11 @@ int front_stream_enter(const void *handle, struct npu_stream **npu)
 	pthread_mutex_lock(&lock);
 	*npu = stream ? stream->npu : default_stream;
 	if (stream)
-		ret = follow(stream->npu, default_stream, &stream->behind);
+		ret = follow(stream->npu, default_stream, &stream->behind, stream->unpromised);
 	else
 		LIST_FOREACH(stream, &streams, link)
-			ret = ret ?: follow(default_stream, stream->npu, &stream->ahead);
+			ret = ret ?: follow(default_stream, stream->npu, &stream->ahead,
+					    stream->unpromised);
 	pthread_mutex_unlock(&lock);
 	return front_check(ret);
 }
@@ -160,11 +166,27 @@ int front_stream_wait(const void *handle, int64_t timeout_ns)
 {
 	struct stream *stream = front_handle_find(FRONT_STREAM, handle);
 	struct npu_stream *npu;
-	int ret = front_stream_enter(handle, &npu) ?: front_check(npu_stream_wait(npu, timeout_ns));
+	int ret;
 
+	if (handle && !stream)
+		return front_handle_unknown("stream");
+	ret = front_stream_enter(handle, &npu) ?: front_check(npu_stream_wait(npu, timeout_ns));
 	if (stream && ret != -ETIME)
 		stream->reported = ret;
 	return ret;
+}
+
+int front_stream_wait_unpromised(void)
+{
+	struct npu_stream *npu;
+	int ret = front_stream_enter(NULL, &npu);
+
+	if (ret)
+		return ret;
+	npu_sanitizer_ignore_waits(true);
+	ret = npu_stream_sync(npu);
+	npu_sanitizer_ignore_waits(false);
+	return front_check(ret);
 }
 
 int front_stream_submit(const void *handle, const struct npu_job *job)

@@ -185,23 +185,23 @@ cudaError_t cudaFreeHost(void *pointer)
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)
 {
-	return status(__func__, front_memcpy(dst, src, count, kind, NULL, true));
+	return status(__func__, front_memcpy(dst, src, count, kind, NULL, FRONT_FINISHED_UNPROMISED));
 }
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind,
 			    cudaStream_t stream)
 {
-	return status(__func__, front_memcpy(dst, src, count, kind, stream, false));
+	return status(__func__, front_memcpy(dst, src, count, kind, stream, FRONT_QUEUED));
 }
 
 cudaError_t cudaMemset(void *dst, int value, size_t count)
 {
-	return status(__func__, front_memset(dst, value, count, NULL, true));
+	return status(__func__, front_memset(dst, value, count, NULL, FRONT_FINISHED_UNPROMISED));
 }
 
 cudaError_t cudaMemsetAsync(void *dst, int value, size_t count, cudaStream_t stream)
 {
-	return status(__func__, front_memset(dst, value, count, stream, false));
+	return status(__func__, front_memset(dst, value, count, stream, FRONT_QUEUED));
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream)
@@ -211,8 +211,10 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream)
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned int flags)
 {
+	enum front_stream_order order = flags ? FRONT_NON_BLOCKING : FRONT_BLOCKING;
+
 	return status(__func__, check_flags(flags, cudaStreamNonBlocking) ?: FRONT_NEED(stream) ?:
-				front_stream_create(!flags, (void **)stream));
+				front_stream_create(order, (void **)stream));
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)

@@ -111,6 +111,8 @@ void npu_cmdbuf_put(struct npu_cmdbuf *cmdbuf)
 	free(cmdbuf->accesses.items);
 	free(cmdbuf->pairs.items);
 	free(cmdbuf->traced);
+	free(cmdbuf->probed);
+	free(cmdbuf->probes);
 	npu_outline_put(cmdbuf->outline);
 	pthread_mutex_destroy(&cmdbuf->lock);
 	free(cmdbuf);
@@ -166,6 +168,8 @@ static int finalize(const char *call, struct npu_cmdbuf *cmdbuf)
 	npu_outline_put(cmdbuf->outline);
 	cmdbuf->outline = npu_outline_create(cmdbuf);
 	if (!cmdbuf->outline || !npu_trace_add_stamps(cmdbuf))
+		return npu_fail_memory(call);
+	if (cmdbuf->device->hooks && !cmdbuf->device->hooks->cmdbuf_finalizing(cmdbuf))
 		return npu_fail_memory(call);
 	ret = hand_over(call, cmdbuf);
 	if (!ret)

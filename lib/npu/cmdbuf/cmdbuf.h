@@ -103,6 +103,10 @@ struct npu_cmdbuf {
 	struct npu_program program;
 	/* With a trace: the commands, with a timestamp before each and after the last. */
 	void *traced;
+	/* With the sanitizer's nan check: those commands with its probes, and what each looks at. */
+	void *probed;
+	struct npu_probe *probes;
+	u32 nr_probes;
 	struct npu_outline *outline;
 	/* From the transport. */
 	u32 handle;

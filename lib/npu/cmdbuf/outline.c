@@ -55,6 +55,8 @@ struct npu_outline *npu_outline_create(const struct npu_cmdbuf *cmdbuf)
 		return NULL;
 	atomic_init(&outline->refs, 1);
 	outline->nr_commands = count;
+	outline->origins = NULL;
+	outline->nr_origins = 0;
 	texts = (char *)(outline->entries + count);
 	if (text_size)
 		memcpy(texts, cmdbuf->label_texts.items, text_size);
@@ -78,8 +80,15 @@ struct npu_outline *npu_outline_get(struct npu_outline *outline)
 
 void npu_outline_put(struct npu_outline *outline)
 {
-	if (outline && npu_ref_put(&outline->refs))
+	if (outline && npu_ref_put(&outline->refs)) {
+		free(outline->origins);
 		free(outline);
+	}
+}
+
+u32 npu_outline_origin(const struct npu_outline *outline, u32 index)
+{
+	return outline && index < outline->nr_origins ? outline->origins[index] : index;
 }
 
 const struct npu_op *npu_outline_op(const struct npu_outline *outline, u32 command)

@@ -18,6 +18,9 @@ struct npu_outline_entry {
 struct npu_outline {
 	atomic_uint refs;
 	u32 nr_commands;
+	/* If the sanitizer has added commands: for each that runs, its index without them. */
+	u32 *origins;
+	u32 nr_origins;
 	struct npu_outline_entry entries[];
 };
 
@@ -33,5 +36,8 @@ const struct npu_op *npu_outline_op(const struct npu_outline *outline, u32 comma
 
 /* The label of a command, or "" if it has none or there is no such command. */
 const char *npu_outline_label(const struct npu_outline *outline, u32 command);
+
+/* The index that a command of the running program would have without the sanitizer's commands. */
+u32 npu_outline_origin(const struct npu_outline *outline, u32 index);
 
 #endif

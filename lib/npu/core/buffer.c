@@ -41,6 +41,7 @@ static void free_buffer(struct npu_buffer *buffer)
 	struct npu_device *device = buffer->device;
 
 	npu_defer_cancel();
+	npu_hook(device, buffer_freeing, buffer);
 	device->transport->buffer_destroy(buffer);
 	device->memory_charged -= buffer->charged;
 	device->nr_retired -= buffer->retired;
@@ -136,7 +137,8 @@ int npu_buffer_alloc(const char *call, struct npu_device *device, u64 size, u32 
 }
 
 /* Give a new buffer to the caller. */
-static int publish(const char *call, struct npu_buffer *buffer, struct npu_buffer **out)
+static int publish(const char *call, struct npu_buffer *buffer, bool imported,
+		   struct npu_buffer **out)
 {
 	struct npu_device *device = buffer->device;
 	void *node;
@@ -148,6 +150,7 @@ static int publish(const char *call, struct npu_buffer *buffer, struct npu_buffe
 		npu_buffer_put(buffer);
 		return npu_fail_memory(call);
 	}
+	npu_hook(device, buffer_published, buffer, imported);
 	*out = buffer;
 	return 0;
 }
@@ -171,7 +174,7 @@ int npu_buffer_create(struct npu_device *device, uint64_t size, uint32_t flags,
 	if (npu_fault_next_buffer())
 		flags |= NPU_BUFFER_STAGE_FAULT;
 	ret = npu_buffer_alloc(call, device, size, flags, &buffer);
-	return buffer ? publish(call, buffer, out) : ret;
+	return buffer ? publish(call, buffer, false, out) : ret;
 }
 
 int npu_buffer_import(struct npu_device *device, int fd, struct npu_buffer **out)
@@ -193,7 +196,7 @@ int npu_buffer_import(struct npu_device *device, int fd, struct npu_buffer **out
 	ret = device->transport->buffer_import(buffer, fd);
 	if (!ret) {
 		npu_ref_get(&device->refs);
-		return publish(call, buffer, out);
+		return publish(call, buffer, true, out);
 	}
 	free(buffer);
 	if (ret == -EINVAL || ret == -EBADF)

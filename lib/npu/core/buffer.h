@@ -13,6 +13,8 @@ struct npu_buffer {
 	u64 charged;
 	bool shareable;
 	bool retired;
+	/* What the sanitizer knows of it, or NULL. */
+	struct npu_allocation *allocation;
 
 	/* From the transport. */
 	void *data;

@@ -14,8 +14,8 @@
 #include "array.h"
 #include "cancel.h"
 #include "counter.h"
+#include "hooks.h"
 #include "range.h"
-#include "transport.h"
 
 struct npu_device {
 	const struct npu_transport *transport;
@@ -28,6 +28,8 @@ struct npu_device {
 	void (*drain)(struct npu_device *device);
 	void (*trim)(struct npu_device *device);
 	void (*close)(struct npu_device *device);
+	/* The sanitizer's, or NULL. */
+	const struct npu_hooks *hooks;
 	/* The caller's, and one for each other object. */
 	atomic_uint refs;
 	/* npu_fork_count() of the process that opened it. */

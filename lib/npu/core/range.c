@@ -100,3 +100,27 @@ struct npu_range *npu_range_find(struct npu_range *set, u64 begin, u64 end)
 	}
 	return NULL;
 }
+
+struct npu_range *npu_range_search(struct npu_range *set, u64 begin, u64 end,
+				   bool (*matches)(struct npu_range *range, const void *context),
+				   const void *context)
+{
+	for (; set && set->max_end > begin; set = set->right) {
+		struct npu_range *found = npu_range_search(set->left, begin, end, matches, context);
+
+		if (found || set->begin >= end)
+			return found;
+		if (set->end > begin && matches(set, context))
+			return set;
+	}
+	return NULL;
+}
+
+struct npu_range *npu_range_get(struct npu_range *set, u64 begin, u64 id)
+{
+	const struct npu_range key = { .begin = begin, .id = id };
+
+	while (set && (set->begin != begin || set->id != id))
+		set = is_before(&key, set) ? set->left : set->right;
+	return set;
+}

@@ -29,4 +29,12 @@ void npu_range_remove(struct npu_range **set, struct npu_range *range);
 /* The first range of @set that overlaps the one from @begin to @end, or NULL. */
 struct npu_range *npu_range_find(struct npu_range *set, u64 begin, u64 end);
 
+/* The first such range for which @matches, which must not change the set, returns true. */
+struct npu_range *npu_range_search(struct npu_range *set, u64 begin, u64 end,
+				   bool (*matches)(struct npu_range *range, const void *context),
+				   const void *context);
+
+/* The range that has this begin and id, or NULL. */
+struct npu_range *npu_range_get(struct npu_range *set, u64 begin, u64 id);
+
 #endif

@@ -1434,6 +1434,58 @@ int npu_fault_arm(const char *faults);
  */
 int npu_fault_status(uint32_t *armed, uint32_t *fired);
 
+/* ---- The sanitizer ---- */
+
+/**
+ * npu_sanitizer_count() - Count the mistakes that NPU_SANITIZE has reported
+ *
+ * A mistake that is made again, or is suppressed, does not count. A child of fork() starts from 0.
+ *
+ * Return: The number of this process's reports so far.
+ */
+uint64_t npu_sanitizer_count(void);
+
+/* What a runtime on top of libnpu can tell the sanitizer about its own program's memory. */
+enum npu_note {
+	/* The program gets this many bytes at the start of a new buffer, and may not expect zeros. */
+	NPU_NOTE_DEVICE_MEMORY = 1,
+	/* It gets memory from malloc() or the like, which real copies would use while they run. */
+	NPU_NOTE_PINNED_MEMORY = 2,
+	/* It frees memory of either kind. The runtime has not yet released it. */
+	NPU_NOTE_FREED = 3,
+	/* It has passed a pointer that may have been freed. */
+	NPU_NOTE_USED = 4,
+};
+
+/**
+ * npu_sanitizer_note() - Tell the sanitizer what a runtime's program does with memory
+ * @what: An &enum npu_note. An unknown one is ignored.
+ * @pointer: The start of the memory or, for NPU_NOTE_USED, any address.
+ * @size: The bytes of new memory. Otherwise it is ignored.
+ *
+ * This and the next two calls are for runtimes that offer a vendor's API, such as the fronts. They
+ * do nothing unless NPU_SANITIZE is set.
+ *
+ * Return: 1 if the sanitizer takes over freed pinned memory, to keep its address from being used
+ * again, and will pass it to free() itself. Otherwise 0.
+ */
+uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size);
+
+/**
+ * npu_sanitizer_stale_handle() - Report that a runtime's program has used a destroyed handle
+ * @kind: What the handle stood for, such as "stream".
+ */
+void npu_sanitizer_stale_handle(const char *kind);
+
+/**
+ * npu_sanitizer_ignore_waits() - Hide this thread's waits from the sanitizer
+ * @ignore: 1 to start, and 0 to stop.
+ *
+ * In between, the thread's waits and the waits that it gives to streams work as always, but cure
+ * no race. This is for an order that a runtime keeps although its API does not promise it.
+ */
+void npu_sanitizer_ignore_waits(uint32_t ignore);
+
 #ifdef __cplusplus
 }
 #endif

@@ -16,6 +16,8 @@ struct mark {
 	struct npu_point point;
 	/* Valid once a wait for the point has succeeded. */
 	u64 time;
+	/* The sanitizer's view of the point, or NULL. */
+	struct npu_clock *clock;
 };
 
 struct npu_event {
@@ -41,6 +43,7 @@ static void put_mark(struct mark *mark)
 {
 	if (mark && npu_ref_put(&mark->refs)) {
 		npu_point_put(&mark->point);
+		free(mark->clock);
 		free(mark);
 	}
 }
@@ -63,6 +66,15 @@ int npu_event_get_point(const char *call, struct npu_event *event, struct npu_de
 		put_mark(mark);
 	}
 	return 0;
+}
+
+void npu_event_assume_awaited(struct npu_event *event)
+{
+	struct mark *mark = get_mark(event);
+
+	if (mark)
+		npu_hook(event->device, clock_awaited, NULL, mark->clock);
+	put_mark(mark);
 }
 
 int npu_event_create(struct npu_device *device, uint32_t flags, struct npu_event **event)
@@ -176,7 +188,7 @@ int npu_event_record(struct npu_event *event, struct npu_stream *stream)
 	mark = malloc(sizeof(*mark));
 	if (!mark)
 		return npu_fail_memory(call);
-	*mark = (struct mark){ .refs = 1 };
+	*mark = (struct mark){ .refs = 1, .clock = npu_clock_now(stream->device, stream) };
 	if (event->timed) {
 		npu_stream_begin_submit(stream);
 		ret = stamp(call, stream, mark);
@@ -185,6 +197,7 @@ int npu_event_record(struct npu_event *event, struct npu_stream *stream)
 		npu_point_get(&mark->point, stream);
 	}
 	if (ret) {
+		free(mark->clock);
 		free(mark);
 		return ret;
 	}
@@ -208,7 +221,7 @@ int npu_event_wait(struct npu_event *event, int64_t timeout_ns)
 	mark = get_mark(event);
 	if (!mark)
 		return npu_device_check(call, "event", event->device);
-	ret = npu_point_wait(call, &mark->point, timeout_ns);
+	ret = npu_point_wait(call, &mark->point, mark->clock, timeout_ns);
 	put_mark(mark);
 	return ret;
 }
@@ -268,6 +281,8 @@ int npu_stream_wait_event(struct npu_stream *stream, struct npu_event *event)
 			ret = hold(call, stream, &mark->point);
 		pthread_mutex_unlock(&stream->device->reset_lock);
 	}
+	if (!ret)
+		npu_hook(stream->device, clock_awaited, stream, mark->clock);
 	npu_stream_end_submit(stream);
 	put_mark(mark);
 	return ret;
@@ -286,7 +301,7 @@ static int read_time(const char *call, const char *name, struct npu_event *event
 	mark = get_mark(event);
 	if (!mark)
 		return npu_fail(-EINVAL, "%s: %s was never recorded", call, name);
-	ret = npu_point_wait(call, &mark->point, 0);
+	ret = npu_point_wait(call, &mark->point, mark->clock, 0);
 	if (!ret)
 		*time = mark->time;
 	put_mark(mark);

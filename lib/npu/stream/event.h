@@ -11,4 +11,7 @@
 int npu_event_get_point(const char *call, struct npu_event *event, struct npu_device **device,
 			struct npu_point *point);
 
+/* Have the sanitizer take the event's latest record as waited for. */
+void npu_event_assume_awaited(struct npu_event *event);
+
 #endif

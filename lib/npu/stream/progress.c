@@ -77,7 +77,7 @@ static void note_progress(struct npu_stream *stream, const struct npu_queue_stat
 		epoch->note = stream->notes[state->error_seq % device->info.max_jobs];
 		epoch->error = epoch->note.kind == NPU_JOB_EVENT_FAILED && state->error == -EIO ?
 				       -ECANCELED : state->error;
-		epoch->command = state->error_command;
+		epoch->command = npu_outline_origin(epoch->note.outline, state->error_command);
 		if (epoch->note.traced)
 			epoch->command = npu_trace_command_index(epoch->command);
 		epoch->op = npu_outline_op(epoch->note.outline, epoch->command);

@@ -4,6 +4,7 @@
 #include "pending.h"
 #include "staging.h"
 #include "trace_job.h"
+#include "wait.h"
 
 static int create_queue(const char *call, struct npu_stream *stream, u32 priority)
 {
@@ -57,6 +58,7 @@ int npu_stream_create(struct npu_device *device, uint32_t priority, struct npu_s
 	device->nr_streams++;
 	pthread_mutex_unlock(&device->lock);
 	npu_trace_add_stream(stream);
+	npu_hook(device, stream_created, stream);
 	*out = stream;
 	return 0;
 }
@@ -80,6 +82,7 @@ static int reset(struct npu_stream *stream)
 	int ret = npu_stream_await(stream, stream->submitted, NPU_SCHED_NEVER);
 
 	npu_pending_settle(stream);
+	npu_clock_reached(device, npu_clock_now(device, stream));
 	if (ret)
 		return ret;
 	epoch = npu_epoch_create(stream->submitted);
@@ -123,6 +126,7 @@ void npu_stream_release(struct npu_stream *stream)
 	/* From here on every point is known to be reached, so nobody pins the queue again. */
 	npu_stream_await(stream, stream->submitted, NPU_SCHED_NEVER);
 	npu_pending_settle(stream);
+	npu_hook(device, stream_released, stream);
 	pthread_mutex_lock(&device->lock);
 	TAILQ_REMOVE(&device->streams, stream, link);
 	device->nr_streams--;

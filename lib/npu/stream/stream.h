@@ -61,6 +61,8 @@ struct npu_stream {
 	/* The caller's, and one for each point. */
 	atomic_uint refs;
 	u32 number;
+	/* What the sanitizer knows of it, or NULL. */
+	struct npu_timeline *timeline;
 	/* Signalled when a job ends; -1 until the transport or the caller wants it. */
 	atomic_int eventfd;
 	atomic_bool watched;

@@ -93,6 +93,10 @@ int npu_stream_push(const char *call, struct npu_stream *stream, struct npu_requ
 
 	if (!ret && request->cmdbuf && request->cmdbuf->traced)
 		ret = npu_trace_prepare_job(call, stream, request, &trace);
+	else if (!ret && request->cmdbuf && request->cmdbuf->probed)
+		ret = npu_staging_take(call, stream, &stream->trace_staging,
+				       request->cmdbuf->needs.items[NPU_TRACE_SLOT].bytes,
+				       &request->bindings[NPU_TRACE_SLOT]);
 	if (!ret)
 		ret = send(call, stream, request, 1, kind,
 			   kind < NPU_JOB_EVENT_RECORD && !continues);
@@ -100,6 +104,8 @@ int npu_stream_push(const char *call, struct npu_stream *stream, struct npu_requ
 		free(trace);
 	else if (trace)
 		npu_trace_add_job(stream, request, trace);
+	if (!ret && kind == NPU_JOB_PLAIN)
+		npu_hook(stream->device, job_submitted, stream, request);
 	return ret;
 }
 
@@ -189,12 +195,13 @@ static int send_requests(const char *call, struct npu_stream *stream)
 {
 	struct npu_device *device = stream->device;
 	size_t count = stream->requests.count, step;
+	bool one_by_one = device->trace_id || device->hooks;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < count; i += step) {
 		struct npu_request *requests = stream->requests.items + i;
 
-		step = device->trace_id ? 1 : npu_min(count - i, device->info.max_jobs);
+		step = one_by_one ? 1 : npu_min(count - i, device->info.max_jobs);
 		if (step == 1) {
 			ret = npu_stream_push(call, stream, requests, NPU_JOB_PLAIN, false);
 			continue;

@@ -68,6 +68,9 @@ int npu_event_export_sync_file(struct npu_event *event, int *fd)
 	if (ret)
 		return ret;
 	ret = export_event(call, device, &point, fd);
+	/* The sanitizer cannot see who waits for a sync_file. */
+	if (!ret)
+		npu_event_assume_awaited(event);
 	if (point.stream)
 		npu_point_put(&point);
 	return ret;

@@ -20,6 +20,28 @@ struct transfer {
 	u64 size;
 };
 
+/* Submit the job that stands for a piece. */
+static int push_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done, u64 size,
+		      struct npu_request *request)
+{
+	const struct npu_piece piece = { transfer->buffer, transfer->offset + done,
+					 transfer->memory + done, size,
+					 transfer->kind == NPU_JOB_UPLOAD };
+	int ret = npu_stream_push(transfer->call, stream, request, transfer->kind, done);
+
+	if (!ret)
+		npu_hook(stream->device, piece_submitted, stream, &piece);
+	return ret;
+}
+
+static void write_to_program(const struct npu_device *device, void *dst, const void *src, u64 size)
+{
+	if (device->hooks)
+		device->hooks->deliver(dst, src, size);
+	else
+		memmove(dst, src, size);
+}
+
 static int submit_copy(struct npu_stream *stream, const struct transfer *transfer, u64 done,
 		       u64 size, const struct npu_slot_binding *staged)
 {
@@ -45,7 +67,7 @@ static int submit_copy(struct npu_stream *stream, const struct transfer *transfe
 	if (!ret) {
 		struct npu_request request = { .cmdbuf = job.cmdbuf, .bindings = bindings };
 
-		ret = npu_stream_push(transfer->call, stream, &request, transfer->kind, done);
+		ret = push_piece(stream, transfer, done, size, &request);
 	}
 	npu_cmdbuf_put(job.cmdbuf);
 	return ret;
@@ -63,7 +85,7 @@ static int move_directly(struct npu_stream *stream, const struct transfer *trans
 	struct npu_request empty = {};
 	struct npu_point end;
 	bool succeeded;
-	int ret = npu_stream_push(transfer->call, stream, &empty, transfer->kind, done);
+	int ret = push_piece(stream, transfer, done, size, &empty);
 
 	if (ret)
 		return ret;
@@ -74,15 +96,15 @@ static int move_directly(struct npu_stream *stream, const struct transfer *trans
 	if (succeeded && transfer->kind == NPU_JOB_UPLOAD)
 		memmove(mapped, transfer->memory + done, size);
 	else if (succeeded)
-		memmove(transfer->memory + done, mapped, size);
+		write_to_program(stream->device, transfer->memory + done, mapped, size);
 	return 0;
 }
 
 static void deliver(const struct npu_pending *pending, bool succeeded)
 {
 	if (succeeded)
-		memcpy(pending->target, pending->data,
-		       pending->destination.end - pending->destination.begin);
+		write_to_program(pending->point.stream->device, pending->target, pending->data,
+				 pending->destination.end - pending->destination.begin);
 }
 
 static int move_piece(struct npu_stream *stream, const struct transfer *transfer, u64 done,

@@ -54,7 +54,14 @@ static int report_failure(const char *call, const struct npu_point *point)
 			point->stream->number, what);
 }
 
-int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_ns)
+void npu_clock_reached(struct npu_device *device, struct npu_clock *clock)
+{
+	npu_hook(device, clock_awaited, NULL, clock);
+	free(clock);
+}
+
+int npu_point_wait(const char *call, const struct npu_point *point, const struct npu_clock *clock,
+		   s64 timeout_ns)
 {
 	struct npu_stream *stream = point->stream;
 	u64 until = timeout_ns ? NPU_SCHED_NEVER : 0;
@@ -70,6 +77,7 @@ int npu_point_wait(const char *call, const struct npu_point *point, s64 timeout_
 	if (ret == -ETIME)
 		return npu_fail(ret, "%s: stream %u has not finished within %lld ns", call,
 				stream->number, timeout_ns);
+	npu_hook(stream->device, clock_awaited, NULL, clock);
 	if (ret && stream->losing_job)
 		return npu_fail(ret,
 				"%s: job %llu of stream %u failed at command 0: the device is lost",
@@ -90,6 +98,7 @@ static void clear_fd(struct npu_stream *stream)
 static int wait_for_end(const char *call, struct npu_stream *stream, s64 timeout_ns)
 {
 	int ret = npu_device_check_handle(call, "stream", NPU_DEVICE_OF(stream));
+	struct npu_clock *clock;
 	struct npu_point point;
 
 	npu_defer_cancel();
@@ -98,8 +107,11 @@ static int wait_for_end(const char *call, struct npu_stream *stream, s64 timeout
 	/* Clear the descriptor before reading the state, so that a later job signals again. */
 	if (!timeout_ns && stream->watched)
 		clear_fd(stream);
+	/* The clock is taken first, so that it never holds a job that the point lacks. */
+	clock = npu_clock_now(stream->device, stream);
 	npu_point_get(&point, stream);
-	ret = npu_point_wait(call, &point, timeout_ns);
+	ret = npu_point_wait(call, &point, clock, timeout_ns);
+	free(clock);
 	atomic_store_explicit(&stream->reported, npu_min(point.seq, stream->finished),
 			      memory_order_relaxed);
 	npu_point_put(&point);
@@ -179,7 +191,7 @@ static int wait_for_streams(struct npu_device *device, const char *call)
 		return call ? npu_fail_memory(call) : -ENOMEM;
 	for (struct npu_point *point = points; point->stream; point++) {
 		if (call && !ret) {
-			ret = npu_point_wait(call, point, NPU_FOREVER);
+			ret = npu_point_wait(call, point, NULL, NPU_FOREVER);
 		} else {
 			npu_stream_await(point->stream, point->seq, NPU_SCHED_NEVER);
 			npu_pending_settle(point->stream);
@@ -216,7 +228,11 @@ int npu_device_sync(struct npu_device *device)
 {
 	int ret = npu_device_check_handle("device_sync", "device", device);
 
-	if (!ret)
+	if (!ret) {
+		struct npu_clock *clock = npu_clock_now(device, NULL);
+
 		ret = wait_for_streams(device, "device_sync");
+		npu_clock_reached(device, clock);
+	}
 	return ret ? ret : npu_device_check("device_sync", "device", device);
 }

@@ -21,5 +21,7 @@ int npu_backing_map(struct npu_buffer *buffer, int fd, u64 offset, u64 size)
 
 void npu_backing_free(struct npu_buffer *buffer)
 {
-	munmap(buffer->data, buffer->mapped);
+	/* The sanitizer may have taken the mapping. */
+	if (buffer->mapped)
+		munmap(buffer->data, buffer->mapped);
 }

@@ -5,6 +5,7 @@
 #include "node.h"
 #include "npu/core/fault.h"
 #include "npu/core/number.h"
+#include "npu/sanitize/sanitize.h"
 #include "npu/stream/trace_job.h"
 #include "npu/stream/wait.h"
 
@@ -80,6 +81,8 @@ static int open_device(struct npu_device *device, const struct npu_device_option
 
 	if (!ret)
 		ret = npu_fault_load("device_open");
+	if (!ret)
+		ret = npu_sanitizer_attach(device);
 	if (ret)
 		return ret;
 	device->name = choose_name(options->name);
