@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-cudnn_tests = selftests/cudnn/descriptors selftests/cudnn/operations selftests/cudnn/runtime \
-	selftests/cudnn/streams
+cudnn_tests = selftests/cudnn/descriptors selftests/cudnn/frontend selftests/cudnn/operations \
+	selftests/cudnn/runtime selftests/cudnn/streams
 check_PROGRAMS += $(cudnn_tests)
 suite_backend += $(cudnn_tests)
 EXTRA_DIST += selftests/cudnn/rig.h

@@ -306,6 +306,9 @@ static double apply(int mode, double x, double b)
 		[CUDNN_POINTWISE_IDENTITY] = x, [CUDNN_POINTWISE_NEG] = -x,
 		[CUDNN_POINTWISE_SQRT] = sqrt(x), [CUDNN_POINTWISE_RSQRT] = 1 / sqrt(x),
 		[CUDNN_POINTWISE_EXP] = exp(x), [CUDNN_POINTWISE_RELU_FWD] = fmax(x, 0),
+		[CUDNN_POINTWISE_POW] = pow(x, b), [CUDNN_POINTWISE_ABS] = fabs(x),
+		[CUDNN_POINTWISE_LOG] = log(x), [CUDNN_POINTWISE_ERF] = erf(x),
+		[CUDNN_POINTWISE_SIN] = sin(x), [CUDNN_POINTWISE_COS] = cos(x),
 		[CUDNN_POINTWISE_TANH_FWD] = tanh(x),
 		[CUDNN_POINTWISE_SIGMOID_FWD] = 1 / (1 + exp(-x)),
 		[CUDNN_POINTWISE_SWISH_FWD] = x / (1 + exp(-x)),
@@ -325,13 +328,16 @@ TEST(every_pointwise_mode_is_right_or_not_supported)
 	int known = 0;
 
 	for (int mode = 0; mode <= CUDNN_POINTWISE_BINARY_SELECT; mode++) {
-		struct array *x = isnan(apply(mode, -1, 1)) ? positive : any;
+		struct array *x = isnan(apply(mode, -1, 0.5)) ? positive : any;
 		bool binary = apply(mode, 2, 1) != apply(mode, 2, 3);
 		void *how = settings(CUDNN_POINTWISE_ADD), *op;
 
 		if (TRY_SET(how, POINTWISE_MODE, POINTWISE_MODE, mode) == BAD)
 			continue;
 		known++;
+		/* frontend.c tests the backward mode. */
+		if (mode == CUDNN_POINTWISE_RELU_BWD)
+			continue;
 		if (!apply(mode, 2, 1)) {
 			REFUSE(UNSUPPORTED, "POINTWISE_MODE", how);
 			continue;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 lib_tests = selftests/lib/device selftests/lib/fault selftests/lib/graph selftests/lib/stream \
 	selftests/lib/refusal selftests/lib/trace
-lib_tests += selftests/lib/interrupt selftests/lib/sync_file
+lib_tests += selftests/lib/command_set selftests/lib/interrupt selftests/lib/sync_file
 check_PROGRAMS += $(lib_tests) selftests/lib/load
 suite_host += selftests/lib/load
 check_PROGRAMS += selftests/lib/view

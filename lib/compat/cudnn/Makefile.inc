@@ -18,14 +18,14 @@ cudnn_cppflags = -I$(srcdir)/lib/compat/cudnn/include
 
 cudnnlib_LTLIBRARIES = lib/compat/cudnn/libnpu-cudnn.la
 lib_compat_cudnn_libnpu_cudnn_la_SOURCES = lib/compat/cudnn/attribute.c \
-	lib/compat/cudnn/backend.c lib/compat/cudnn/cuda.c lib/compat/cudnn/descriptor.c \
-	lib/compat/cudnn/descriptor.h lib/compat/cudnn/execute.c lib/compat/cudnn/filter.c \
-	lib/compat/cudnn/graph.c lib/compat/cudnn/handle.c lib/compat/cudnn/handle.h \
-	lib/compat/cudnn/matmul.c lib/compat/cudnn/norm.c lib/compat/cudnn/plan.c \
-	lib/compat/cudnn/plan.h lib/compat/cudnn/pointwise.c lib/compat/cudnn/program.c \
-	lib/compat/cudnn/program.h lib/compat/cudnn/recorder.c lib/compat/cudnn/recorder.h \
-	lib/compat/cudnn/status.c lib/compat/cudnn/status.h lib/compat/cudnn/tensor.c \
-	lib/compat/cudnn/tensor.h
+	lib/compat/cudnn/backend.c lib/compat/cudnn/bn_finalize.c lib/compat/cudnn/cuda.c \
+	lib/compat/cudnn/descriptor.c lib/compat/cudnn/descriptor.h lib/compat/cudnn/execute.c \
+	lib/compat/cudnn/filter.c lib/compat/cudnn/graph.c lib/compat/cudnn/handle.c \
+	lib/compat/cudnn/handle.h lib/compat/cudnn/matmul.c lib/compat/cudnn/norm.c \
+	lib/compat/cudnn/plan.c lib/compat/cudnn/plan.h lib/compat/cudnn/pointwise.c \
+	lib/compat/cudnn/program.c lib/compat/cudnn/program.h lib/compat/cudnn/recorder.c \
+	lib/compat/cudnn/recorder.h lib/compat/cudnn/status.c lib/compat/cudnn/status.h \
+	lib/compat/cudnn/tensor.c lib/compat/cudnn/tensor.h
 lib_compat_cudnn_libnpu_cudnn_la_CPPFLAGS = $(cudnn_cppflags) $(front_cppflags)
 lib_compat_cudnn_libnpu_cudnn_la_LIBADD = $(front_libs)
 lib_compat_cudnn_libnpu_cudnn_la_LDFLAGS = $(front_ldflags) -version-info 0:0:0 \

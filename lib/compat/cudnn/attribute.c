@@ -24,7 +24,7 @@ static const struct {
 	TYPE(INT64, 8), TYPE(FLOAT, 4), TYPE(DOUBLE, 8), TYPE(DATA_TYPE, 4), TYPE(HEUR_MODE, 4),
 	TYPE(NAN_PROPOGATION, 4), TYPE(NUMERICAL_NOTE, 4), TYPE(BEHAVIOR_NOTE, 4),
 	TYPE(POINTWISE_MODE, 4), TYPE(TENSOR_REORDERING_MODE, 4), TYPE(NORM_MODE, 4),
-	TYPE(NORM_FWD_PHASE, 4),
+	TYPE(NORM_FWD_PHASE, 4), TYPE(BN_FINALIZE_STATS_MODE, 4),
 };
 
 /* A value as the caller has it. */
@@ -63,6 +63,8 @@ static int find_attribute(const void *handle, bool finalized, cudnnBackendAttrib
 static bool is_enumerator(cudnnBackendAttributeType_t type, uint64_t value)
 {
 	switch (type) {
+	case CUDNN_TYPE_BN_FINALIZE_STATS_MODE:
+		return value <= CUDNN_BN_FINALIZE_STATISTICS_INFERENCE;
 	case CUDNN_TYPE_DATA_TYPE:
 		return value <= CUDNN_DATA_FAST_FLOAT_FOR_FP8;
 	case CUDNN_TYPE_HEUR_MODE:

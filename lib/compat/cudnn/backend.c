@@ -8,9 +8,10 @@ static const struct kind *find_kind(cudnnBackendDescriptorType_t number)
 {
 	static const struct kind *const kinds[] = {
 		&tensor_kind, &matmul_settings_kind, &matmul_kind, &pointwise_settings_kind,
-		&pointwise_kind, &norm_forward_kind, &norm_backward_kind, &graph_kind,
-		&heuristics_kind, &engine_kind, &config_kind, &plan_kind, &knob_choice_kind,
-		&knob_info_kind, &layout_info_kind, &intermediate_info_kind, &pack_kind,
+		&pointwise_kind, &norm_forward_kind, &norm_backward_kind, &bn_finalize_kind,
+		&graph_kind, &heuristics_kind, &engine_kind, &config_kind, &plan_kind,
+		&knob_choice_kind, &knob_info_kind, &layout_info_kind, &intermediate_info_kind,
+		&pack_kind,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)

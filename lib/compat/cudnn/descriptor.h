@@ -66,7 +66,7 @@ struct kind {
 extern const struct kind tensor_kind;
 extern const struct kind matmul_settings_kind, matmul_kind;
 extern const struct kind pointwise_settings_kind, pointwise_kind;
-extern const struct kind norm_forward_kind, norm_backward_kind;
+extern const struct kind norm_forward_kind, norm_backward_kind, bn_finalize_kind;
 extern const struct kind graph_kind;
 extern const struct kind heuristics_kind, engine_kind, config_kind, plan_kind;
 extern const struct kind knob_choice_kind, knob_info_kind, layout_info_kind, intermediate_info_kind;

@@ -27,6 +27,10 @@ enum tensor_use {
 	USE_FLOATS,
 	/* One such element or one DOUBLE, which may be in the program's memory. */
 	USE_SCALAR,
+	/* One INT64, which may be in the program's memory. */
+	USE_COUNT,
+	/* As USE_FLOATS, or a BOOLEAN mask. That is described as a column of its bytes. */
+	USE_FLOATS_OR_MASK,
 };
 
 /* Create the recorder's command buffer, with the flags of npu_cmdbuf_create(). */
@@ -43,7 +47,7 @@ int recorder_take(struct recorder *recorder, const struct desc *op,
 		  cudnnBackendAttributeName_t name, enum tensor_use use, struct npu_tensor *tensor,
 		  const struct npu_tensor **field);
 
-/* Make @tensor a dense virtual tensor with a new id, and the dims of @like or else none. */
+/* Make @tensor a new dense virtual tensor. It has the dims of @like, or none if that is NULL. */
 void recorder_temporary(struct recorder *recorder, uint32_t dtype, const struct npu_tensor *like,
 			struct npu_tensor *tensor);
 

@@ -18,26 +18,33 @@ static uint32_t dtype_of(int64_t type)
 		return NPU_F16;
 	case CUDNN_DATA_BFLOAT16:
 		return NPU_BF16;
+	case CUDNN_DATA_INT64:
+		return NPU_I64;
+	/* A boolean is one bit. It is described as a byte, which recorder_take() corrects. */
+	case CUDNN_DATA_BOOLEAN:
+		return NPU_U8;
 	default:
 		return 0;
 	}
 }
 
-/* Only a scalar may be a double, which its operation checks. */
-static int check_type(const struct desc *desc, cudnnBackendAttributeName_t name, bool may_be_double)
+static int refuse_type(const struct desc *desc, cudnnBackendAttributeName_t name)
 {
-	int64_t type = desc_integer(desc, name);
-
-	if (!dtype_of(type) || (type == CUDNN_DATA_DOUBLE && !may_be_double))
-		return front_fail(-EOPNOTSUPP, "%s is %" PRId64
-				  "; expected FLOAT, HALF or BFLOAT16",
-				  desc_name(desc, name), type);
-	return 0;
+	return front_fail(-EOPNOTSUPP, "%s is %" PRId64 "; expected FLOAT, HALF or BFLOAT16",
+			  desc_name(desc, name), desc_integer(desc, name));
 }
 
 int tensor_check_compute_type(const struct desc *desc, cudnnBackendAttributeName_t name)
 {
-	return check_type(desc, name, false);
+	return is_float_dtype(dtype_of(desc_integer(desc, name))) ? 0 : refuse_type(desc, name);
+}
+
+/* The types that are not float have a few uses only, which each operation checks. */
+static int check_data_type(const struct desc *desc)
+{
+	if (dtype_of(desc_integer(desc, CUDNN_ATTR_TENSOR_DATA_TYPE)))
+		return 0;
+	return refuse_type(desc, CUDNN_ATTR_TENSOR_DATA_TYPE);
 }
 
 static int check_at_least(const struct desc *desc, cudnnBackendAttributeName_t name, int64_t least)
@@ -79,7 +86,7 @@ static int tensor_finalize(struct desc *desc)
 	int64_t rank = desc_count(desc, CUDNN_ATTR_TENSOR_DIMENSIONS);
 	struct npu_tensor t;
 	uint64_t bytes;
-	int ret = check_type(desc, CUDNN_ATTR_TENSOR_DATA_TYPE, true) ?:
+	int ret = check_data_type(desc) ?:
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_DIMENSIONS, 1) ?:
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_STRIDES, 0) ?:
 		  check_at_least(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 1) ?:
@@ -100,8 +107,8 @@ static int tensor_finalize(struct desc *desc)
 	t = tensor_describe(desc);
 	if (t.storage == NPU_STORAGE_VIRTUAL && desc_integer(desc, CUDNN_ATTR_TENSOR_IS_BY_VALUE))
 		return front_fail(-EINVAL, "CUDNN_ATTR_TENSOR_IS_VIRTUAL excludes IS_BY_VALUE");
-	/* A double is a scalar, and callers give it the alignment of their floats. */
-	if (t.dtype != NPU_F64 &&
+	/* The wider types are scalars, and callers give those the alignment of their floats. */
+	if (is_float_dtype(t.dtype) &&
 	    desc_integer(desc, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) % npu_dtype_size(t.dtype))
 		return front_fail(-EINVAL,
 				  "CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT: expected a multiple of %zu",

@@ -4,6 +4,11 @@
 
 #include "descriptor.h"
 
+static inline bool is_float_dtype(uint32_t dtype)
+{
+	return dtype == NPU_F32 || dtype == NPU_F16 || dtype == NPU_BF16;
+}
+
 /* Describe a finalized tensor descriptor for libnpu. It is bound or virtual, under its own id. */
 struct npu_tensor tensor_describe(const struct desc *desc);
 
