@@ -29,9 +29,7 @@
 #define NPU_IOCTL_ENTRY(name)								\
 static int npu_##name##_entry(struct drm_device *drm, void *data, struct drm_file *file) \
 {											\
-	struct npu_file *nfile = file->driver_priv;					\
-											\
-	return npu_file_lost(nfile) ? -ENODEV : npu_##name##_ioctl(nfile, data);	\
+	return npu_##name##_ioctl(file->driver_priv, data);				\
 }
 
 NPU_IOCTL_ENTRY(query)
@@ -83,15 +81,18 @@ static_assert(ARRAY_SIZE(npu_ioctl_first_sizes) == ARRAY_SIZE(npu_ioctls));
 
 /*
  * drm_ioctl() widens a shorter struct with zeros, but it takes any size at all and ignores what
- * lies beyond the fields that we know. Refuse what npu_struct_read() would refuse.
+ * lies beyond the fields that we know. Refuse what npu_struct_read() would refuse, and before that
+ * every ioctl of ours on a lost file.
  */
-static int npu_ioctl_check(unsigned int cmd, const void __user *user)
+static int npu_ioctl_check(struct drm_file *file, unsigned int cmd, const void __user *user)
 {
 	unsigned int nr = DRM_IOCTL_NR(cmd) - DRM_COMMAND_BASE, size = _IOC_SIZE(cmd), known;
 	int ret;
 
 	if (DRM_IOCTL_TYPE(cmd) != DRM_IOCTL_BASE || nr >= ARRAY_SIZE(npu_ioctls))
 		return 0;
+	if (npu_file_lost(file->driver_priv))
+		return -ENODEV;
 	nr = array_index_nospec(nr, ARRAY_SIZE(npu_ioctls));
 	known = _IOC_SIZE(npu_ioctls[nr].cmd);
 	ret = npu_struct_check_size(npu_ioctl_first_sizes[nr], size);
@@ -103,13 +104,15 @@ static int npu_ioctl_check(unsigned int cmd, const void __user *user)
 
 static long npu_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	return npu_ioctl_check(cmd, (void __user *)arg) ?: drm_ioctl(file, cmd, arg);
+	return npu_ioctl_check(file->private_data, cmd, (void __user *)arg) ?:
+	       drm_ioctl(file, cmd, arg);
 }
 
 #ifdef CONFIG_COMPAT
 static long npu_compat_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	return npu_ioctl_check(cmd, (void __user *)arg) ?: drm_compat_ioctl(file, cmd, arg);
+	return npu_ioctl_check(file->private_data, cmd, (void __user *)arg) ?:
+	       drm_compat_ioctl(file, cmd, arg);
 }
 #else
 #define npu_compat_ioctl NULL
