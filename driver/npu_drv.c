@@ -60,7 +60,8 @@ static const struct drm_ioctl_desc npu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(NPU_QUEUE_FENCE, npu_queue_fence_entry, 0),
 };
 
-#define NPU_FIRST_SIZE(nr, type) [DRM_NPU_##nr] = npu_struct_first_size((struct drm_npu_##type){})
+#define NPU_FIRST_SIZE(nr, type) \
+	[DRM_NPU_##nr] = npu_struct_first_size((struct drm_npu_##type){})
 
 static const u16 npu_ioctl_first_sizes[] = {
 	NPU_FIRST_SIZE(QUERY, query),

@@ -111,7 +111,7 @@ TEST_F(lib, a_release_in_another_thread_does_not_interrupt_the_submitter)
 
 static void *submit_and_exit(void *fixture)
 {
-	FIXTURE_DATA(lib) *self = fixture;
+	FIXTURE_DATA(lib) * self = fixture;
 
 	return SET(self->stream, 1, 2) ? "failed" : NULL;
 }
@@ -182,8 +182,9 @@ static void *submit_batch_in_one_call(void *fixture)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
 	};
 	struct sock_fprog filter = { ARRAY_SIZE(code), code };
-	FIXTURE_DATA(lib) *self = fixture;
 	static struct npu_job jobs[BATCH];
+
+	FIXTURE_DATA(lib) * self = fixture;
 
 	for (int i = 0; i < BATCH; i++)
 		jobs[i] = (struct npu_job){ .size = sizeof(jobs[i]), .cmdbuf = self->cmdbuf };

@@ -11,11 +11,8 @@
 
 #include "fixture.h"
 
-#define TRY(call) \
-	do { \
-		if (call) \
-			return #call; \
-	} while (0)
+/* Make the call unless an earlier one has failed, and keep the text of the first that fails. */
+#define TRY(call) (failed = failed ?: (call) ? #call : NULL)
 
 /* Go through a device's whole life. Returns NULL, or the text of the call that failed. */
 static const char *use_everything(void)
@@ -23,14 +20,15 @@ static const char *use_everything(void)
 	struct npu_tensor *x = F32(.storage = NPU_STORAGE_VIRTUAL, .id = 1, .rank = 2,
 				   .dims = { 16, 16 });
 	struct npu_tensor packed = *x, y = *x;
-	struct npu_buffer *buffer, *imported;
-	struct npu_stream *stream, *other;
-	struct npu_cmdbuf *cmdbuf;
-	struct npu_device *device;
-	struct npu_event *event;
+	struct npu_buffer *buffer = NULL, *imported = NULL;
+	struct npu_stream *stream = NULL, *other = NULL;
+	struct npu_cmdbuf *cmdbuf = NULL;
+	struct npu_device *device = NULL;
+	struct npu_event *event = NULL;
+	const char *failed = NULL;
 	float result = 0;
 	char name[64];
-	int fd;
+	int fd = -1;
 
 	TRY(npu_device_list(0, name, sizeof(name)));
 	TRY(npu_device_open(NULL, &device));
@@ -82,7 +80,7 @@ static const char *use_everything(void)
 	npu_buffer_release(imported);
 	npu_buffer_release(buffer);
 	npu_cmdbuf_release(cmdbuf);
-	return NULL;
+	return failed;
 }
 
 static void *use_while_cancelled(void *failure)

@@ -7,12 +7,7 @@
 
 #include "fixture.h"
 
-#define ON_A_NODE_ONLY() \
-	do { \
-		if (refuses_as_embedded(_metadata, self)) \
-			return; \
-	} while (0)
-
+/* On the embedded device, check that both calls are refused, and return true. */
 static bool refuses_as_embedded(struct __test_metadata *_metadata, FIXTURE_DATA(lib) * self)
 {
 	int fd;
@@ -48,7 +43,8 @@ TEST_F(lib, a_sync_file_shows_the_result_also_after_a_reset_or_release)
 {
 	int pending;
 
-	ON_A_NODE_ONLY();
+	if (refuses_as_embedded(_metadata, self))
+		return;
 	EXPECT_EQ(1, status_of_export(self->event));
 	ASSERT_OK(npu_fault_arm(STALL));
 	ASSERT_OK(SET(self->other, 0, 1));
@@ -72,7 +68,8 @@ TEST_F(lib, later_jobs_do_not_hold_up_an_earlier_event)
 {
 	int fd;
 
-	ON_A_NODE_ONLY();
+	if (refuses_as_embedded(_metadata, self))
+		return;
 	ASSERT_OK(SET(self->other, 0, 1));
 	ASSERT_OK(npu_event_record(self->event, self->other));
 	ASSERT_OK(npu_fault_arm(STALL));
@@ -92,7 +89,8 @@ TEST_F(lib, only_a_sync_file_can_be_waited_for)
 	EXPECT_REFUSED(EINVAL, "fd", npu_event_export_sync_file(self->event, NULL));
 	EXPECT_REFUSED(EINVAL, "event", npu_event_export_sync_file(NULL, &fd));
 	EXPECT_REFUSED(EINVAL, "stream", npu_stream_wait_sync_file(NULL, 0));
-	ON_A_NODE_ONLY();
+	if (refuses_as_embedded(_metadata, self))
+		return;
 	EXPECT_REFUSED(EINVAL, "not a sync_file", npu_stream_wait_sync_file(self->stream, -1));
 	EXPECT_REFUSED(EINVAL, "not a sync_file", npu_stream_wait_sync_file(self->stream, 1));
 	ASSERT_OK(npu_stream_sync(self->stream));
@@ -145,7 +143,8 @@ TEST_F(lib, a_stream_waits_for_the_event_of_another_process)
 	struct npu_buffer *shared;
 	pid_t producer;
 
-	ON_A_NODE_ONLY();
+	if (refuses_as_embedded(_metadata, self))
+		return;
 	ASSERT_OK(npu_buffer_create(self->device, sizeof(float), NPU_BUFFER_SHAREABLE, &shared));
 	ASSERT_OK(npu_buffer_export(shared, &dmabuf));
 	ASSERT_OK(record_add(self->cmdbuf, F32(.buffer = shared), F32(.buffer = shared),

@@ -11,10 +11,10 @@ static const struct kind *find_kind(cudnnBackendDescriptorType_t number)
 		&pointwise_kind, &norm_forward_kind, &norm_backward_kind, &bn_finalize_kind,
 		&graph_kind, &heuristics_kind, &engine_kind, &config_kind, &plan_kind,
 		&knob_choice_kind, &knob_info_kind, &layout_info_kind, &intermediate_info_kind,
-		&pack_kind,
+		&pack_kind, NULL,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+	for (size_t i = 0; kinds[i]; i++)
 		if (kinds[i]->number == number)
 			return kinds[i];
 	return NULL;

@@ -20,7 +20,7 @@
 #define NPU_BUILT_ISAS(ROW, name) ROW(NPU_ISA_GENERIC, name##_generic)
 #endif
 
-#define NPU_ISA_FUNCTION(isa, function)	[isa] = function,
+#define NPU_ISA_FUNCTION(isa, function)	[isa] = (function),
 #define NPU_ISA_TRUE(isa, function)	[isa] = true,
 
 struct npu_worker;

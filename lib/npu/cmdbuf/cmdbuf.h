@@ -82,6 +82,7 @@ struct npu_cmdbuf {
 
 	NPU_ARRAY(u8) commands;
 	u32 nr_commands;
+
 	NPU_ARRAY(struct npu_label) labels;
 	NPU_ARRAY(char) label_texts;
 

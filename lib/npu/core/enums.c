@@ -8,10 +8,10 @@
 
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours " must be " #theirs)
 
-#define SAME_FUNC(name, ...) SAME(NPU_##name, NPU_FUNC_##name);
+#define SAME_FUNC(name, ...) (int)NPU_##name == (int)NPU_FUNC_##name &&
 
-NPU_FUNCS_OF_ONE(SAME_FUNC)
-NPU_FUNCS_OF_TWO(SAME_FUNC)
+_Static_assert(NPU_FUNCS_OF_ONE(SAME_FUNC) NPU_FUNCS_OF_TWO(SAME_FUNC) true,
+	       "each enum npu_func must equal the NPU_FUNC_ of its name");
 
 SAME(NPU_F16, NPU_DTYPE_F16);
 SAME(NPU_BF16, NPU_DTYPE_BF16);

@@ -91,12 +91,11 @@ struct npu_range *npu_range_find(struct npu_range *set, u64 begin, u64 end)
 {
 	/* Find the first range that ends after @begin. If it starts too late, so do the rest. */
 	while (set) {
-		if (set->left && set->left->max_end > begin)
-			set = set->left;
-		else if (set->end > begin)
+		bool in_left = set->left && set->left->max_end > begin;
+
+		if (!in_left && set->end > begin)
 			return set->begin < end ? set : NULL;
-		else
-			set = set->right;
+		set = in_left ? set->left : set->right;
 	}
 	return NULL;
 }

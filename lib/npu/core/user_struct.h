@@ -15,7 +15,7 @@
 #include "error.h"
 
 #define NPU_ENDED_WITH(name, field) \
-	struct name * : offsetof(struct name, field) + sizeof(((struct name *)0)->field)
+	struct name * : offsetof(struct name, field) + sizeof(typeof(((struct name *)0)->field))
 
 /*
  * The size that a struct had when it was first published, given by what was then its last field.
