@@ -67,6 +67,7 @@ include lib/npu/man/Makefile.inc
 include lib/compat/common/Makefile.inc
 include lib/compat/acl/Makefile.inc
 include lib/compat/cudnn/Makefile.inc
+include lib/compat/onnxruntime/Makefile.inc
 include lib/tensorfile/Makefile.inc
 include driver/Makefile.inc
 include tools/npu/Makefile.inc

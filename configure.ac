@@ -70,6 +70,26 @@ CPPFLAGS=$saved_cppflags
 NPU_OPTIONAL([HAVE_ONEDNN], [test "$have_onednn" = yes], [the benchmark's oneDNN peer],
 	     [a oneDNN 3 with RMS norm, such as conda-forge's, and pass --with-onednn])
 
+# The headers lie in one of three folders, depending on who packaged them.
+AC_ARG_WITH([onnxruntime], [AS_HELP_STRING([--with-onnxruntime=PREFIX],
+	    [the headers of ONNX Runtime 1.24 or later, for its execution provider])])
+AC_MSG_CHECKING([for the headers of ONNX Runtime])
+AS_CASE([$with_onnxruntime], [no], [prefixes=], [yes|""], [prefixes="/usr /usr/local"],
+	[prefixes=$with_onnxruntime])
+ONNXRUNTIME_CFLAGS=
+for root in $prefixes; do
+	for dir in include include/onnxruntime include/onnxruntime/core/session; do
+		grep -qs GetTensorElementTypeAndShapeDataReference "$root/$dir/onnxruntime_c_api.h" &&
+			ONNXRUNTIME_CFLAGS="-isystem $root/$dir"
+	done
+done
+AC_MSG_RESULT([${ONNXRUNTIME_CFLAGS:-no}])
+AC_SUBST([ONNXRUNTIME_CFLAGS])
+AS_IF([test -z "$ONNXRUNTIME_CFLAGS" && test "${with_onnxruntime:-no}" != no],
+      [AC_MSG_ERROR([no onnxruntime_c_api.h of 1.24 or later is under $prefixes])])
+NPU_OPTIONAL([HAVE_ONNXRUNTIME], [test -n "$ONNXRUNTIME_CFLAGS"], [the ONNX Runtime provider],
+	     [its headers, such as conda-forge's onnxruntime-cpp, and pass --with-onnxruntime])
+
 # The running kernel may be unable to load modules, so take the newest that has accel support.
 AC_ARG_WITH([kernel], [AS_HELP_STRING([--with-kernel=DIR], [kernel headers for npu.ko])])
 AC_MSG_CHECKING([for kernel headers with DRM_ACCEL])

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* Operators on each element by itself. */
+
+#include <float.h>
+
+#include "record.h"
+
+/* The output for inputs that broadcast together. It is laid out as an input with its dims is. */
+static const struct npu_tensor *broadcast_output(struct onnx_recorder *r)
+{
+	struct npu_tensor *shape = compose_keep(&r->c, onnx_input(r, 0));
+	const struct npu_tensor *like = NULL;
+
+	for (uint32_t i = 1; i < r->node->nr_inputs; i++)
+		compose_widen(&r->c, shape, onnx_input(r, i));
+	for (uint32_t i = 0; i < r->node->nr_inputs; i++) {
+		if (!compose_same_dims(shape, onnx_input(r, i)))
+			continue;
+		if (r->node->nr_inputs <= 2 && onnx_may_overwrite(r, i))
+			return onnx_output_over(r, i);
+		like = like ?: onnx_input(r, i);
+	}
+	return onnx_output(r, 0, shape, like);
+}
+
+void onnx_unary(struct onnx_recorder *r)
+{
+	compose_unary(&r->c, r->node->func, onnx_input(r, 0), onnx_output_over(r, 0));
+}
+
+/* Min, Max and Sum take any number of inputs. */
+void onnx_binary(struct onnx_recorder *r)
+{
+	const struct npu_tensor *out = broadcast_output(r), *so_far = onnx_input(r, 0);
+
+	for (uint32_t i = 1; i < r->node->nr_inputs; i++)
+		so_far = compose_binary(&r->c, r->node->func, so_far, onnx_input(r, i), out);
+	compose_deliver(&r->c, so_far, out);
+}
+
+void onnx_greater(struct onnx_recorder *r)
+{
+	compose_binary(&r->c, r->node->func, onnx_input(r, 1), onnx_input(r, 0),
+		       broadcast_output(r));
+}
+
+void onnx_pow(struct onnx_recorder *r)
+{
+	const struct npu_tensor *x = onnx_input(r, 0), *power = onnx_input(r, 1);
+	const struct onnx_numbers *constant = r->node->inputs[1]->known;
+	const struct npu_tensor *out = broadcast_output(r);
+	struct composer *c = &r->c;
+
+	if (constant && constant->count == 1 && constant->real == 2)
+		compose_binary(c, NPU_MUL, x, x, out);
+	else if (compose_is_float(x->dtype))
+		compose_binary(c, NPU_POW, x, power, out);
+	else
+		compose_copy(c, compose_wrap(c, compose_binary(c, NPU_POW, x, power, NULL), x->dtype),
+			     out);
+}
+
+void onnx_reciprocal(struct onnx_recorder *r)
+{
+	compose_binary(&r->c, NPU_DIV, compose_constant(&r->c, NPU_F32, 1), onnx_input(r, 0),
+		       onnx_output_over(r, 0));
+}
+
+/* Before opset 11 the bounds were attributes. */
+static const struct npu_tensor *clip_bound(struct onnx_recorder *r, uint32_t index,
+					   const char *name, float otherwise)
+{
+	const struct npu_tensor *bound = onnx_input(r, index);
+
+	if (r->node->version < 11)
+		return compose_constant(&r->c, NPU_F32, onnx_float(r->node, name, otherwise));
+	return bound ? compose_reshape(&r->c, bound, 0, NULL) : NULL;
+}
+
+void onnx_clip(struct onnx_recorder *r)
+{
+	const struct npu_tensor *low = clip_bound(r, 1, "min", -FLT_MAX);
+	const struct npu_tensor *high = clip_bound(r, 2, "max", FLT_MAX);
+	const struct npu_tensor *x = onnx_input(r, 0), *out = onnx_output_over(r, 0);
+
+	if (low)
+		x = compose_binary(&r->c, NPU_MAX, x, low, out);
+	if (high)
+		x = compose_binary(&r->c, NPU_MIN, x, high, out);
+	compose_deliver(&r->c, x, out);
+}
+
+static void is_zero(struct onnx_recorder *r, const struct npu_tensor *x,
+		    const struct npu_tensor *out)
+{
+	compose_with_number(&r->c, NPU_EQUAL, x, 0, out);
+}
+
+void onnx_not(struct onnx_recorder *r)
+{
+	is_zero(r, onnx_input(r, 0), onnx_output_over(r, 0));
+}
+
+void onnx_xor(struct onnx_recorder *r)
+{
+	const struct npu_tensor *out = broadcast_output(r);
+
+	is_zero(r, compose_binary(&r->c, NPU_EQUAL, onnx_input(r, 0), onnx_input(r, 1), out), out);
+}
+
+void onnx_is_nan(struct onnx_recorder *r)
+{
+	const struct npu_tensor *x = onnx_input(r, 0), *out = onnx_output(r, 0, x, x);
+
+	is_zero(r, compose_binary(&r->c, NPU_EQUAL, x, x, out), out);
+}
+
+void onnx_where(struct onnx_recorder *r)
+{
+	compose_select(&r->c, onnx_input(r, 0), onnx_input(r, 1), onnx_input(r, 2),
+		       broadcast_output(r));
+}
+
+void onnx_cast(struct onnx_recorder *r)
+{
+	const struct onnx_value *from = r->node->inputs[0], *to = r->node->outputs[0];
+	const struct npu_tensor *x, *out;
+
+	if (from->dtype == to->dtype && (from->is_boolean || !to->is_boolean)) {
+		onnx_identity(r);
+		return;
+	}
+	x = onnx_input(r, 0);
+	out = onnx_output(r, 0, x, x);
+	if (to->is_boolean) {
+		is_zero(r, x, out);
+		is_zero(r, out, out);
+	} else if (compose_is_integer(from->dtype) && compose_is_integer(to->dtype)) {
+		compose_copy(&r->c, compose_wrap(&r->c, x, to->dtype), out);
+	} else {
+		compose_copy(&r->c, x, out);
+	}
+}
