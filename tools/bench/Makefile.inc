@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-EXTRA_DIST += tools/bench/bench.py tools/bench/gpt2_side.py tools/bench/llama_side.py \
+EXTRA_DIST += tools/bench/bench.py tools/bench/gpt2_side.py tools/bench/onnx_side.py \
+	tools/bench/llama_side.py \
 	tools/bench/sweep.py tools/bench/targets.py
 
 bench_sides = tools/bench/side-npu tools/bench/side-ioctl tools/bench/side-limits \

@@ -80,6 +80,11 @@ def command_of(side: Side, args: argparse.Namespace) -> list[str] | None:
                 "torch" if side.work == "torch" else "bin/npu-gpt2", model]
     if side.program == "llama":
         return llama_command(side)
+    if side.program == "onnx":
+        python = os.environ.get("NPU_ONNX_PYTHON")
+        if not python or not os.environ.get("NPU_ONNX_MODELS"):
+            return None
+        return [python, os.path.join(HERE, "onnx_side.py"), *side.work.split()]
     path = os.path.abspath(f"tools/bench/side-{side.program}")
     if not os.path.exists(path) or (side.guest and args.no_guest):
         return None

@@ -154,6 +154,14 @@ def llama_row(kind: str, work: str, tokens: int, target: float) -> Row:
                target)
 
 
+def onnx_rows(name: str, work: str, **targets: float) -> list[Row]:
+    """One row for each type of weights, against the CPU provider on the same f32 model."""
+    cpu = (Side("CPU provider f32×f32", "onnx", f"cpu {work}"),)
+    return [Row(f"ONNX {name}, {weights} weights",
+                Side(f"npu f32×{weights}", "onnx", f"{weights} {work}"), cpu, target)
+            for weights, target in targets.items()]
+
+
 def groups() -> list[list[Row]]:
     """The sides of a group take turns."""
     read = (Side("read bandwidth", "limits", f"read - - {512 * MIB}", units=16),)
@@ -194,6 +202,11 @@ def groups() -> list[list[Row]]:
              excess=True)],
         [Row("GPT-2 decoding, a token", Side("npu f32×f16", "gpt2", "npu"),
              (Side("PyTorch f32×f32", "gpt2", "torch"),), 2)],
+        onnx_rows("MiniLM, 32 tokens", "minilm 32", f32=1, f16=1.3),
+        onnx_rows("MiniLM, 512 tokens", "minilm 512", f32=1),
+        onnx_rows("ResNet-50", "resnet 1", f32=0.9),
+        *(onnx_rows(f"decoding after {past} tokens", f"llama {past}", f16=1.5)
+          for past in [16, 1024]),
         *([llama_row(kind, work, tokens, target)]
           for kind, target in [("F16", 1), ("Q8_0", 1), ("Q4_0", 0.75)]
           for work, tokens in [("prompt", 512), ("decode", 64)]),
