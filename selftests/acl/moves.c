@@ -34,10 +34,14 @@ TEST(a_range_excludes_its_end)
 		RUN(Arange, scalar(50), scalar(50 - 3 * (float)count), scalar(-3), of(y));
 		EXPECT_GRID(y, 0, 50 - 3 * i);
 	}
-	struct grid *y = GRID(NPU_F32, 5);
+}
+
+TEST(a_range_may_have_fractions_and_leading_dims_of_one)
+{
+	struct grid *y = GRID(NPU_F32, 1, 1, 5);
 
 	RUN(Arange, scalar(0.5F), scalar(1.6F), scalar(0.25F), of(y));
-	EXPECT_GRID(y, 0, 0.5 + 0.25 * i);
+	EXPECT_GRID(y, 0, 0.5 + 0.25 * k);
 }
 
 TEST(permuting_slicing_and_joining)

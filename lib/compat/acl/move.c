@@ -55,15 +55,15 @@ static bool rounds_up_to(double steps, uint64_t count)
 void acl_arange(struct composer *c, double start, double end, double step,
 		const struct npu_tensor *out)
 {
-	uint64_t count = out->dims[0];
+	uint64_t count = compose_elements(out);
 
-	/* Callers find the length of out in either precision. */
-	compose_require(c, out->rank == 1 &&
+	/* Callers find the length of out in either precision, and may put dims of 1 before it. */
+	compose_require(c, out->rank && out->dims[out->rank - 1] == count &&
 			(rounds_up_to((end - start) / step, count) ||
 			 rounds_up_to(((float)end - (float)start) / (float)step, count)),
 			"out is %s, which does not fit the range from %g to %g in steps of %g",
 			compose_shape(out), start, end, step);
-	compose_range(c, out->dtype, start, step, count, out);
+	compose_range(c, out->dtype, start, step, count, compose_reshape(c, out, 1, &count));
 }
 
 void acl_constant_pad(struct composer *c, const struct npu_tensor *self, const aclIntArray *pad,
