@@ -52,6 +52,7 @@ engine_sources += lib/engine/ops/norm/norm.c lib/engine/ops/norm/norm.h \
 engine_vec_sources += lib/engine/ops/norm/norm_block.h \
 	lib/engine/ops/norm/norm_block_vec.c lib/engine/ops/norm/norm_extreme_vec.c \
 	lib/engine/ops/norm/norm_step_vec.c \
+	lib/engine/ops/norm/norm_short_vec.c \
 	lib/engine/ops/norm/norm_task.h lib/engine/ops/norm/norm_vec.c \
 	lib/engine/ops/norm/norm_view_vec.c
 

@@ -28,6 +28,7 @@
 #define SPIN_NS		150000ULL
 /* The lock is held for less time than a sleep would take. */
 #define LOCK_SPINS	256
+#define CACHE_LINE	64
 
 struct npu_pool_waiter {
 	bool (*done)(void *arg);
@@ -58,10 +59,17 @@ struct npu_pool {
 	u64 timer;
 	bool stopping;
 	/* Incremented to make the spinning threads look again. They read it without the lock. */
-	atomic_uint changes;
+	_Alignas(CACHE_LINE) atomic_uint changes;
+	/*
+	 * While there are tasks that their submitter may be about to run itself, the number of that
+	 * offer, and otherwise 0. A spinning thread comes only for an offer that stays a while, so
+	 * that it does not fight the submitter for every small job.
+	 */
+	atomic_uint offer;
+	u32 nr_offers;
 
 	/* The first nr_free entries of free_seats are free. */
-	u32 nr_free;
+	_Alignas(CACHE_LINE) u32 nr_free;
 	struct npu_worker *free_seats[NPU_POOL_MAX_THREADS];
 	struct npu_worker *seats[NPU_POOL_MAX_THREADS];
 	u32 nr_started;
@@ -130,6 +138,22 @@ static void alert_spinners(struct npu_pool *pool)
 		atomic_fetch_add_explicit(&pool->changes, 1, memory_order_relaxed);
 }
 
+static void set_offer(struct npu_pool *pool, bool offers)
+{
+	if (offers != !!atomic_load_explicit(&pool->offer, memory_order_relaxed))
+		atomic_store_explicit(&pool->offer, offers ? 2 * pool->nr_offers++ + 1 : 0,
+				      memory_order_relaxed);
+}
+
+/* Is the offer still the one that was @seen at the last look? */
+static bool offer_stays(struct npu_pool *pool, u32 *seen)
+{
+	u32 last = *seen;
+
+	*seen = atomic_load_explicit(&pool->offer, memory_order_relaxed);
+	return last && last == *seen;
+}
+
 void npu_pool_notify(struct npu_pool *pool, struct npu_pool_waiters *waiters)
 {
 	struct npu_pool_waiter *waiter;
@@ -153,7 +177,8 @@ static void publish(struct npu_pool *pool, bool recruit)
 	u32 most = recruit ? pool->sched.threads : 1;
 
 	npu_pool_notify(pool, &pool->waiters);
-	if (ready || delivered)
+	set_offer(pool, ready && !recruit);
+	if ((ready && recruit) || (delivered && !pool->sched.running && !pool->borrowed))
 		alert_spinners(pool);
 	while (pool->spinning + pool->waking < ready && seated(pool) + pool->waking < most &&
 	       pool->waking < pool->sleeping)
@@ -171,12 +196,12 @@ void npu_pool_unlock(struct npu_pool *pool)
 /* Drop the lock until something changes or the time is @until. Returns the time. */
 static u64 spin(struct npu_pool *pool, u64 until)
 {
-	u32 seen = atomic_load_explicit(&pool->changes, memory_order_relaxed);
+	u32 seen = atomic_load_explicit(&pool->changes, memory_order_relaxed), offer = 0;
 
 	pool->spinning++;
 	pthread_mutex_unlock(&pool->lock);
 	for (u32 i = 1; atomic_load_explicit(&pool->changes, memory_order_relaxed) == seen; i++) {
-		if (i % 32 == 0 && npu_pool_now() >= until)
+		if (i % 16 == 0 && (offer_stays(pool, &offer) || npu_pool_now() >= until))
 			break;
 		npu_cpu_relax();
 	}
@@ -337,11 +362,12 @@ int npu_pool_create(const struct npu_pool_config *config, struct npu_pool **out,
 		ret = npu_cpu_choose_isa(&isa, why, why_size);
 	if (ret)
 		return ret;
-	pool = calloc(1, sizeof(*pool));
+	pool = aligned_alloc(CACHE_LINE, sizeof(*pool));
 	if (!pool) {
 		snprintf(why, why_size, "out of memory");
 		return -ENOMEM;
 	}
+	memset(pool, 0, sizeof(*pool));
 	pool->config = *config;
 	pool->timer = NPU_SCHED_NEVER;
 	npu_sched_init(&pool->sched, isa, threads);

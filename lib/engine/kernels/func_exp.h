@@ -73,6 +73,17 @@ NPU_INLINE struct vf_power vf_exp_parts(vf x, vf tail)
 	return (struct vf_power){ .fraction = vf_fma(p, r * r, r), .n = n };
 }
 
+/* The same bits as vf_exp() gives, in fewer steps, for an @x that is not positive. */
+NPU_INLINE vf vf_exp_of_negative(vf x)
+{
+	vi kept = ~(x < -104.0f);
+	struct vf_power e = vf_exp_parts((vf)((vi)x & kept), vf_set1(0.0f));
+	/* This is 2^(n + 64), so only the last product can round. */
+	vf power = (vf)((vu)(e.n + (VF_ROUNDER + 127 + 64)) << 23);
+
+	return (e.fraction + 1.0f) * power * (vf)((vi)vf_set1(0x1p-64f) & kept);
+}
+
 NPU_INLINE vf vf_exp(vf x)
 {
 	/* Masks are full of minus infinity, and some processors are very slow to underflow. */

@@ -3,6 +3,8 @@
 #include "patch.h"
 
 #define PATCH_COST	512
+/* A smaller task is not worth handing to another thread. */
+#define SHARED_COST	(64U << 10)
 #define SCALAR_COST	12
 
 /* An output of this size would push most of itself out of the caches. */
@@ -20,6 +22,7 @@ void npu_grid_bind(struct npu_grid *grid, const struct npu_plan *plan,
 			.tiled = operands[i]->layout != NPU_LAYOUT_ND,
 		};
 	grid->views[0].non_temporal = bytes >= NON_TEMPORAL_BYTES;
+	grid->threads = plan->threads;
 }
 
 void npu_grid_prepend(struct npu_grid *grid, const struct npu_cmd_tensor *const *operands,
@@ -104,6 +107,14 @@ static u64 fit(u64 extent, u64 across)
 	return most < NPU_CMD_NZ_TILE ? most : most - most % NPU_CMD_NZ_TILE;
 }
 
+u64 npu_grid_share(const struct npu_grid *grid, u64 count, u64 cost)
+{
+	u64 tasks = npu_div_up(count, npu_max(NPU_TASK_COST / cost, 1));
+
+	return npu_max(npu_div_up(count, npu_round_up(tasks, npu_max(grid->threads, 1))),
+		       npu_div_up(SHARED_COST, cost));
+}
+
 void npu_grid_cut(struct npu_grid *grid, u64 width, u64 effort)
 {
 	struct npu_walk *walk = &grid->walk;
@@ -131,7 +142,7 @@ void npu_grid_cut(struct npu_grid *grid, u64 width, u64 effort)
 	for (u32 dim = 0; dim < walk->rank; dim++)
 		walk->count *= walk->dims[dim];
 	if (walk->count > 1)
-		grid->task_patches = npu_max(NPU_TASK_COST / patch_cost(grid, effort), 1);
+		grid->task_patches = npu_grid_share(grid, walk->count, patch_cost(grid, effort));
 }
 
 void npu_grid_init(struct npu_grid *grid, const struct npu_plan *plan,

@@ -52,6 +52,7 @@ struct npu_grid {
 	u64 patch_cols;
 	u64 patch_rows;
 	u64 task_patches;
+	u32 threads;
 };
 
 struct npu_patch {
@@ -78,6 +79,9 @@ void npu_grid_prepend(struct npu_grid *grid, const struct npu_cmd_tensor *const 
  * with the rows and return its former place. Otherwise return 0.
  */
 u32 npu_grid_cross(struct npu_grid *grid);
+
+/* How many of @count pieces of work, each of @cost, a task takes so that all threads get some. */
+u64 npu_grid_share(const struct npu_grid *grid, u64 count, u64 cost);
 
 /* Patches are at most @width wide, unless there are too few rows to fill them. */
 void npu_grid_cut(struct npu_grid *grid, u64 width, u64 effort);

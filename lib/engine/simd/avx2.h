@@ -28,6 +28,16 @@ NPU_INLINE vh vu_narrow(vu u)
 				    _mm256_extracti128_si256((__m256i)u, 1));
 }
 
+NPU_INLINE vh vu_high_halves(vu u)
+{
+	const vu order = { 0x07060302, 0x0f0e0b0a, 0, 0, 0x07060302, 0x0f0e0b0a };
+	__m256i packed = _mm256_shuffle_epi8((__m256i)u, (__m256i)order);
+
+	return (vh)_mm256_castsi256_si128(_mm256_permute4x64_epi64(packed, 0x08));
+}
+
+#define vu_high_halves vu_high_halves
+
 /* The load fills both halves of the register for free, so one shuffle both widens and shifts. */
 NPU_INLINE vf vf_load_bf16(const void *from)
 {

@@ -75,6 +75,35 @@ NPU_INLINE void vd_store_floats(float *to, vd v)
 	__builtin_memcpy(to, &narrow, sizeof(narrow));
 }
 
+/* Four floats, whatever the instruction set. */
+typedef float vf4 __attribute__((__vector_size__(16)));
+
+NPU_INLINE vf4 vf4_load(const float *from)
+{
+	vf4 v;
+
+	__builtin_memcpy(&v, from, sizeof(v));
+	return v;
+}
+
+NPU_INLINE void vf4_store(float *to, vf4 v)
+{
+	__builtin_memcpy(to, &v, sizeof(v));
+}
+
+NPU_INLINE void vf4_transpose(vf4 rows[4])
+{
+	vf4 a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+	vf4 b = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+	vf4 c = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+	vf4 d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+
+	rows[0] = __builtin_shufflevector(a, c, 0, 1, 4, 5);
+	rows[1] = __builtin_shufflevector(a, c, 2, 3, 6, 7);
+	rows[2] = __builtin_shufflevector(b, d, 0, 1, 4, 5);
+	rows[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
+}
+
 /* @mask is the result of a comparison. */
 NPU_INLINE vf vf_select(vi mask, vf yes, vf no)
 {

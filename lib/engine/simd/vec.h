@@ -56,13 +56,22 @@ NPU_INLINE vf vf_from_bf16(vh half)
 	return (vf)(vu_widen(half) << 16);
 }
 
-NPU_INLINE vh vf_to_bf16(vf v)
+/* The high 16 bits of each lane. An instruction set may have a quicker way. */
+#ifndef vu_high_halves
+#define vu_high_halves(u) vu_narrow((u) >> 16)
+#endif
+
+/* For a @v whose NaNs are quiet, as those from arithmetic are. They stay NaNs when cut short. */
+NPU_INLINE vh vf_result_to_bf16(vf v)
 {
 	vu bits = (vu)v;
-	vu rounded = bits + 0x7fff + (bits >> 16 & 1);
 
-	/* Rounding would turn some NaNs into infinities or zeros. */
-	return vu_narrow((vu)vf_select(vf_is_nan(v), (vf)(bits | 0x400000), (vf)rounded) >> 16);
+	return vu_high_halves(bits + ((0x7fff + (bits >> 16 & 1)) & (vu)(v >= -__builtin_inff())));
+}
+
+NPU_INLINE vh vf_to_bf16(vf v)
+{
+	return vf_result_to_bf16((vf)((vu)v | (~(vu)(v >= -__builtin_inff()) & 0x400000)));
 }
 
 /* VF_LANES elements of a float type. */
@@ -88,8 +97,7 @@ NPU_INLINE void vf_store_as(u32 dtype, void *to, vf v)
 /* Lane i is added to lane i + 8, then likewise with 4, 2 and 1. */
 NPU_INLINE float vf_sum16(const vf parts[VF_PARTS])
 {
-	typedef float quad __attribute__((__vector_size__(16)));
-	quad q[4], sum;
+	vf4 q[4], sum;
 
 	__builtin_memcpy(q, parts, sizeof(q));
 	sum = (q[0] + q[2]) + (q[1] + q[3]);

@@ -160,5 +160,19 @@ u32 npu_gemm_panel_strips(u32 height, u32 nr_strips)
 
 void npu_gemm_multiply(const struct npu_gemm_panel *panel)
 {
-	find_shape(panel->height, panel->nr_strips)->multiply[panel->b.format](panel);
+	const struct micro_shape *shape = find_shape(panel->height, panel->nr_strips);
+	struct npu_gemm_panel part;
+
+	if (panel->nr_strips <= shape->nr_strips) {
+		shape->multiply[panel->b.format](panel);
+		return;
+	}
+	part = *panel;
+	for (u32 left = panel->nr_strips; left; left -= part.nr_strips) {
+		part.nr_strips = npu_min(left, shape->nr_strips);
+		shape->multiply[part.b.format](&part);
+		part.b.data += part.nr_strips * part.b.strip;
+		part.ahead.data += part.nr_strips * part.ahead.strip;
+		part.sums += (u64)part.nr_strips * TILE;
+	}
 }

@@ -95,7 +95,9 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 	const struct npu_gemm_rows a = npu_gemm_place_a(unit, block->k);
 	const bool pairs = b.format >= NPU_GEMM_BF16_PAIRS;
 	u64 nr_strips = npu_div_up(block->cols, TILE);
-	u32 width = npu_gemm_panel_strips(panel_height(unit->rows), nr_strips);
+	/* The panels differ by one row at most, unless they are many. The lowest is the widest. */
+	u32 lowest = unit->rows / npu_div_up(unit->rows, NPU_GEMM_HEIGHT);
+	u32 width = npu_gemm_panel_strips(lowest, nr_strips);
 	struct npu_gemm_panel panel = {
 		.a = a,
 		.b = b,
@@ -104,7 +106,7 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 		.first = !block->k,
 	};
 
-	for (u64 strip = 0; strip < nr_strips; strip += panel.nr_strips) {
+	for (u64 strip = 0; strip < nr_strips; strip += width) {
 		u64 col = block->col + strip * TILE;
 		struct npu_gemm_ahead ahead;
 

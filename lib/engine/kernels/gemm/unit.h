@@ -33,6 +33,8 @@
 #define NPU_GEMM_BLOCK_COLS	64U
 /* The most rows of a that a microkernel takes. They are called a panel. */
 #define NPU_GEMM_HEIGHT		(VF_LANES * VF_REGISTERS > 64 ? 6U : 2U)
+/* For dot products, the rows of a lie this far apart, and so in different sets of the cache. */
+#define NPU_GEMM_A_PITCH	(NPU_GEMM_SEGMENT + 5 * NPU_GEMM_TILE)
 #define NPU_GEMM_SPARE		(176U << 10)
 
 /* The worker's scratch. */
@@ -161,7 +163,7 @@ struct npu_gemm_strips npu_gemm_pair_b(const struct npu_gemm_unit *unit,
 				       const struct npu_gemm_block *block,
 				       struct npu_gemm_strips strips);
 
-/* The most strips that a panel of @height rows takes at once, where a block has @nr_strips. */
+/* The strips that the microkernel for @height rows takes at once, where a block has @nr_strips. */
 u32 npu_gemm_panel_strips(u32 height, u32 nr_strips);
 void npu_gemm_multiply(const struct npu_gemm_panel *panel);
 

@@ -32,6 +32,8 @@
 /* The most groups in a box, and elements of dscale that are summed over several boxes. */
 #define NPU_NORM_BOX		(1U << 17)
 #define NPU_NORM_CARRY		(1U << 16)
+/* The most elements of a row that counts as short. */
+#define NPU_NORM_SHORT		16
 /* The last axis is a dummy of extent 1, for a side that has no other. */
 #define NPU_NORM_AXES		(NPU_CMD_MAX_RANK + 1)
 
@@ -106,6 +108,8 @@ struct npu_norm_sweep {
 	/* A vector holds one element of several groups, not several elements of one. */
 	bool across;
 	struct npu_norm_fold fold;
+	/* The groups are short rows that follow each other densely; see norm_short_vec.c. */
+	bool short_rows;
 	bool maps;
 	u32 first_step;
 	u32 last_step;

@@ -8,6 +8,8 @@
 #define SUM_PARTS	(SUM_LANES / VF_LANES)
 /* A sum across groups takes this many rows between loading and storing its accumulators. */
 #define SUM_ROWS	8
+/* It takes this many vectors of each row at once. */
+#define SUM_COLUMNS	4ULL
 
 /* The constants of a specialisation. */
 struct variant {
@@ -74,7 +76,7 @@ NPU_INLINE void store_some(u32 dtype, u8 *to, vf v, u64 count)
 
 #else
 
-#define result_to_bf16		vf_to_bf16
+#define result_to_bf16		vf_result_to_bf16
 
 #ifdef NPU_VEC_AVX2
 #define store_floats_nt(to, v)	_mm256_stream_ps((void *)(to), v)
@@ -275,21 +277,31 @@ NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 in
 	block->second[index] = vf_sum16(second);
 }
 
-NPU_INLINE void sum_column(struct variant v, struct npu_norm_block *block, u64 begin, u64 end,
-			   u64 lane, u64 count)
+/* Sum some rows of @width vectors, or of one with @count lanes. */
+NPU_INLINE void sum_columns(struct variant v, struct npu_norm_block *block, u64 begin, u64 end,
+			    u64 lane, u64 width, u64 count)
 {
-	vf centre = load_group(v, block->groups->centre, lane);
-	vf first = begin ? vf_load(block->first + lane) : (vf){};
-	vf second = begin ? vf_load(block->second + lane) : (vf){};
+	vf centre[SUM_COLUMNS], first[SUM_COLUMNS], second[SUM_COLUMNS];
 	struct row row;
 
+	for_each_unrolled(u64 i = 0; i < width; i++) {
+		centre[i] = load_group(v, block->groups->centre, lane + i * VF_LANES);
+		first[i] = begin ? vf_load(block->first + lane + i * VF_LANES) : (vf){};
+		second[i] = begin ? vf_load(block->second + lane + i * VF_LANES) : (vf){};
+	}
 	for (u64 index = begin; index < end; index++) {
 		get_row(v, block, index, &row);
-		fetch_ahead(v, &row, lane);
-		sum_vector(v, &row, centre, lane, count, &first, &second);
+		for_each_unrolled(u64 i = 0; i < width; i++) {
+			if (i * VF_LANES * npu_element_size(v.dtype) % NPU_NORM_LINE == 0)
+				fetch_ahead(v, &row, lane + i * VF_LANES);
+			sum_vector(v, &row, centre[i], lane + i * VF_LANES, count, &first[i],
+				   &second[i]);
+		}
 	}
-	vf_store(block->first + lane, first);
-	vf_store(block->second + lane, second);
+	for_each_unrolled(u64 i = 0; i < width; i++) {
+		vf_store(block->first + lane + i * VF_LANES, first[i]);
+		vf_store(block->second + lane + i * VF_LANES, second[i]);
+	}
 }
 
 /* Each group adds its elements in order. */
@@ -297,10 +309,10 @@ NPU_INLINE void sum_across(struct variant v, struct npu_norm_block *block, u64 b
 {
 	u64 end = npu_min(begin + SUM_ROWS, block->rows), lanes = block->lanes, lane = 0;
 
-	for (; lane + VF_LANES <= lanes; lane += VF_LANES)
-		sum_column(v, block, begin, end, lane, VF_LANES);
-	if (lane < lanes)
-		sum_column(v, block, begin, end, lane, lanes % VF_LANES);
+	for (; lane + SUM_COLUMNS * VF_LANES <= lanes; lane += SUM_COLUMNS * VF_LANES)
+		sum_columns(v, block, begin, end, lane, SUM_COLUMNS, VF_LANES);
+	for (; lane < lanes; lane += VF_LANES)
+		sum_columns(v, block, begin, end, lane, 1, lanes - lane);
 }
 
 NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct found *found,

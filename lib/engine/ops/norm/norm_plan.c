@@ -290,13 +290,33 @@ static void try_fold(const struct npu_norm_plan *norm, struct npu_norm_sweep *sw
 	}
 }
 
+static bool has_short_rows(const struct npu_norm_plan *norm, const struct npu_norm_sweep *sweep,
+			   u32 roles)
+{
+	u32 kept = sweep->kept.axes[0];
+
+	return !norm->backward && npu_norm_step_sums(norm, NPU_NORM_STATISTICS) &&
+	       !(roles & ROLE(RUNNING_MEAN_OUT)) && sweep->summed.rank == 1 &&
+	       sweep->length <= NPU_NORM_SHORT &&
+	       dense_over(norm, roles, sweep->summed.axes[0], sweep->length, kept) &&
+	       !norm->operands[NPU_NORM_SCALE].strides[kept] &&
+	       !norm->operands[NPU_NORM_BIAS].strides[kept];
+}
+
 /* Cut the sweep into blocks, and return the cost of one. */
 static u64 cut_blocks(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 roles)
 {
 	struct cut cut = best_cut(norm, sweep, roles);
 
 	sweep->fold.extent = 1;
-	try_fold(norm, sweep, roles, &cut);
+	sweep->short_rows = has_short_rows(norm, sweep, roles);
+	if (sweep->short_rows) {
+		cut = (struct cut){ .across = true, .span = sweep->length };
+		cut.bundle = npu_min(sweep->kept.dims[0], NPU_NORM_BUNDLE);
+		cut.cost = COST_BLOCK + COST_ROW_ACROSS * cut.bundle * cut.span;
+	} else {
+		try_fold(norm, sweep, roles, &cut);
+	}
 	sweep->across = cut.across;
 	cut_side(&sweep->kept, cut.kept, cut.bundle);
 	cut_side(&sweep->summed, cut.summed, cut.span);

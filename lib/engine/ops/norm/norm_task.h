@@ -21,6 +21,7 @@
 #define npu_norm_merge_sums	NPU_VEC_NAME(npu_norm_merge_sums)
 #define npu_norm_sum_part	NPU_VEC_NAME(npu_norm_sum_part)
 #define npu_norm_finish_step	NPU_VEC_NAME(npu_norm_finish_step)
+#define npu_norm_short_rows	NPU_VEC_NAME(npu_norm_short_rows)
 #define npu_norm_redo_moments	NPU_VEC_NAME(npu_norm_redo_moments)
 #define npu_norm_redo_gradients	NPU_VEC_NAME(npu_norm_redo_gradients)
 #define npu_norm_redo_statistics NPU_VEC_NAME(npu_norm_redo_statistics)
@@ -105,6 +106,9 @@ void npu_norm_merge_sums(const struct npu_norm_task *task, u32 step, struct npu_
 			 const struct npu_norm_sums *more);
 void npu_norm_sum_part(struct npu_norm_task *task, u32 step, struct npu_norm_sums *sums, u64 part);
 void npu_norm_finish_step(struct npu_norm_task *task, u32 step, struct npu_norm_sums *sums);
+
+/* In norm_short_vec.c: do a whole bundle, or return false, with nothing written, if it is extreme. */
+bool npu_norm_short_rows(struct npu_norm_task *task);
 
 /* The slow path for values that overflow or underflow f32, in norm_extreme_vec.c */
 

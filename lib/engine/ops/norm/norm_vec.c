@@ -62,7 +62,8 @@ static void run_whole_bundles(struct npu_norm_task *task, u64 number)
 	u64 end = npu_min((number + 1) * sweep->bundles_per_task, sweep->kept.nr_pieces);
 
 	for (u64 bundle = number * sweep->bundles_per_task; bundle < end; bundle++) {
-		if (!npu_norm_enter_bundle(task, bundle, &task->own_groups))
+		if (!npu_norm_enter_bundle(task, bundle, &task->own_groups) ||
+		    (sweep->short_rows && npu_norm_short_rows(task)))
 			continue;
 		for (u32 step = sweep->first_step; step <= sweep->last_step; step++) {
 			npu_norm_clear_sums(task, &task->sums);

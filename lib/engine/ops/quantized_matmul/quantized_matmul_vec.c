@@ -121,7 +121,7 @@ static struct npu_gemm_strips expand_block(const struct npu_gemm_unit *unit,
 static void load_a(const struct npu_gemm_unit *unit, u64 row)
 {
 	const struct npu_gemm_matrix *a = &unit->gemm->matrices[NPU_GEMM_A];
-	float *to = unit->scratch->a + row * NPU_GEMM_SEGMENT;
+	float *to = unit->scratch->a + row * NPU_GEMM_A_PITCH;
 	bool splits = unit->gemm->problem.b_bits == 4;
 	float *line = splits ? unit->scratch->lanes : to;
 
@@ -192,7 +192,7 @@ NPU_INLINE void dot_columns(const struct npu_gemm_unit *unit, u64 first, u64 cou
 
 		for (u64 row = 0; row < unit->rows; row++)
 			unit->scratch->sums[row * unit->gemm->unit_cols + col] =
-				dot_column(unit->scratch->a + row * NPU_GEMM_SEGMENT,
+				dot_column(unit->scratch->a + row * NPU_GEMM_A_PITCH,
 					   unit->data[NPU_GEMM_B] + col * step,
 					   own->scales + (col - first) * nr_runs, nr_runs, ahead, bits);
 	}

@@ -47,6 +47,23 @@ static void plan_segments(struct npu_plan *plan)
 			  (2 * state->nr_windows + 1);
 }
 
+static bool suits_long_patches(const struct npu_grid *grid)
+{
+	for (u32 i = 0; i < grid->walk.nr_operands; i++)
+		if (grid->views[i].step != npu_element_size(grid->views[i].dtype))
+			return false;
+	return grid->patch_rows == 1 && grid->cols <= NPU_SOFTMAX_LONG;
+}
+
+/* Join the segments of each row again. */
+static void plan_long_patches(struct npu_grid *grid)
+{
+	grid->walk.count /= grid->walk.dims[0];
+	grid->walk.dims[0] = 1;
+	grid->patch_cols = grid->cols;
+	grid->task_patches = npu_grid_share(grid, grid->walk.count, grid->cols * NPU_EFFORT_EXP);
+}
+
 static void softmax_plan(struct npu_plan *plan)
 {
 	const struct npu_cmd_softmax *cmd = plan->command;
@@ -60,7 +77,11 @@ static void softmax_plan(struct npu_plan *plan)
 	npu_grid_cut(grid, npu_grid_cross(grid) ? NPU_SOFTMAX_SEGMENT : NPU_PATCH_ELEMENTS,
 		       NPU_EFFORT_EXP + ROW_EFFORT / npu_max(grid->walk.dims[0], 1));
 	plan->nr_phases = 1;
-	if (grid->walk.count && grid->walk.dims[0] > 1)
+	if (!grid->walk.count || grid->walk.dims[0] == 1)
+		return;
+	if (suits_long_patches(grid))
+		plan_long_patches(grid);
+	else
 		plan_segments(plan);
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The columns of the grid are the axis. Rows that fit in a patch take one phase.
+ * The columns of the grid are the axis. Rows that fit in a patch take one phase. So do dense rows
+ * that fit in a worker's scratch: each of those is one long patch.
  *
- * Longer rows are cut into segments, one to a patch. A band is the patches that hold the same rows.
+ * Any other rows are cut into segments, one to a patch. A band is the patches that hold the same rows.
  * One phase measures segments into the job's scratch, the next folds those into each row's total,
  * and a last one writes. To bound the scratch, this is done for a batch of bands at a time, and the
  * first two phases repeat for each window of segments.
@@ -14,6 +15,8 @@
 
 /* The least width of a patch that does not hold whole rows. */
 #define NPU_SOFTMAX_SEGMENT	256
+/* The most elements of a long patch. */
+#define NPU_SOFTMAX_LONG	(160U << 10)
 #define NPU_SOFTMAX_WINDOW	1024
 /* The segments of a batch's window. No row has fewer than two. */
 #define NPU_SOFTMAX_PARTS	16384
@@ -22,7 +25,7 @@
 
 struct npu_softmax_state {
 	struct npu_grid grid;
-	/* The rest is set for long rows only. */
+	/* The rest is set only for rows that are cut into segments. */
 	u64 window_segments;
 	u64 nr_windows;
 	u64 batch_bands;

@@ -24,6 +24,8 @@ struct job_scratch {
 };
 
 _Static_assert(sizeof(struct job_scratch) <= NPU_SOFTMAX_SCRATCH, "the parts must fit");
+_Static_assert((NPU_SOFTMAX_LONG + NPU_PATCH_ELEMENTS) * sizeof(float) <= NPU_WORKER_SCRATCH,
+	       "a long patch must fit, and a piece of its mask");
 
 /* With nothing left in a row, every term must be 0 and not NaN. */
 NPU_INLINE float shift(float max)
@@ -72,7 +74,7 @@ NPU_INLINE float find_max(const float *row, u64 count)
 }
 
 /* Write exp(element - shift(max)) to @terms, with room for @count rounded up to 16, and sum it. */
-NPU_INLINE double exponentiate(float *terms, const float *row, u64 count, float max)
+static double exponentiate(float *terms, const float *row, u64 count, float max)
 {
 	const float by = shift(max);
 	double sum = 0.0;
@@ -86,7 +88,7 @@ NPU_INLINE double exponentiate(float *terms, const float *row, u64 count, float 
 			for (u64 part = 0; part < VF_PARTS; part++) {
 				u64 at = i + part * VF_LANES;
 				vf x = i + 16 <= end ? vf_load(row + at) : load_last(row, at, end);
-				vf term = vf_exp(x - by);
+				vf term = vf_exp_of_negative(x - by);
 
 				vf_store(terms + at, term);
 				lanes[part] += term;
@@ -97,12 +99,23 @@ NPU_INLINE double exponentiate(float *terms, const float *row, u64 count, float 
 	return sum;
 }
 
-NPU_INLINE void normalize(float *terms, u64 count, double sum)
+NPU_INLINE void normalize(float *to, const float *terms, u64 count, double sum)
 {
 	float factor = sum == 0.0 ? 0.0f : (float)(1.0 / sum);
 
 	for (u64 i = 0; i < count; i += VF_LANES)
-		vf_store(terms + i, vf_load(terms + i) * factor);
+		vf_store(to + i, vf_load(terms + i) * factor);
+}
+
+/* x = scale * x + mask */
+static void add_mask(float *x, const float *mask, float scale, u64 count)
+{
+	for (u64 i = 0; i < count; i += VF_LANES) {
+		vf m = vf_load(mask + i);
+
+		vf_store(x + i, vf_select(m == MINUS_INFINITY, m,
+					  vf_fma(vf_load(x + i), vf_set1(scale), m)));
+	}
 }
 
 /* Load one operand's patch, row by row, or if @turned column by column. */
@@ -130,11 +143,55 @@ static void load_patch(const struct npu_grid *grid, const struct npu_patch *patc
 		return;
 	}
 	move_patch_in(mask, grid, patch, 2, turned, scratch);
-	for (u64 i = 0; i < count; i += VF_LANES) {
-		vf m = vf_load(mask + i);
+	add_mask(x, mask, scale, count);
+}
 
-		vf_store(x + i, vf_select(m == MINUS_INFINITY, m,
-					  vf_fma(vf_load(x + i), vf_set1(scale), m)));
+/* Are the patch's rows whole, dense, and long enough to be worked on one at a time? */
+static bool suits_rows(const struct npu_grid *grid)
+{
+	for (u32 i = 0; i < grid->walk.nr_operands; i++)
+		if (grid->views[i].step != npu_element_size(grid->views[i].dtype))
+			return false;
+	return grid->patch_cols == grid->cols && grid->cols >= BLOCK;
+}
+
+/* Returns scale * x + mask for one row: where x lies if that is all there is to it, else in @line. */
+static const float *load_row(const struct npu_grid *grid, const struct npu_patch *patch, u64 row,
+			     float scale, float *line)
+{
+	struct npu_view x = npu_view_at(npu_patch_view(grid, patch, 1), 0, row);
+	const bool masked = grid->walk.nr_operands > 2;
+	float *mask = line + NPU_SOFTMAX_LONG;
+
+	if (x.dtype == NPU_DTYPE_F32 && !masked && scale == 1 && patch->cols % 16 == 0)
+		return (const float *)x.data;
+	npu_row_load(line, x.data, x.dtype, x.step, patch->cols);
+	if (!masked)
+		npu_row_scale(line, scale, patch->cols);
+	for (u64 col = 0; masked && col < patch->cols; col += NPU_PATCH_ELEMENTS) {
+		struct npu_view view = npu_view_at(npu_patch_view(grid, patch, 2), col, row);
+		u64 count = npu_min(patch->cols - col, NPU_PATCH_ELEMENTS);
+
+		npu_row_load(mask, view.data, view.dtype, view.step, count);
+		add_mask(line + col, mask, scale, count);
+	}
+	return line;
+}
+
+static void run_rows(const struct npu_grid *grid, const struct npu_patch *patch, float scale,
+		     float *line)
+{
+	for (u64 row = 0, cols = patch->cols; row < patch->rows; row++) {
+		struct npu_view out = npu_view_at(npu_patch_view(grid, patch, 0), 0, row);
+		const float *x = load_row(grid, patch, row, scale, line);
+		double sum = exponentiate(line, x, cols, find_max(x, cols));
+
+		if (out.dtype == NPU_DTYPE_F32 && cols % VF_LANES == 0) {
+			normalize((float *)out.data, line, cols, sum);
+			continue;
+		}
+		normalize(line, line, cols, sum);
+		npu_row_store(out.data, out.dtype, out.step, line, cols);
 	}
 }
 
@@ -168,7 +225,7 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
 		if (phase->step == NPU_SOFTMAX_MEASURE)
 			job->parts[(first + row) * state->window_segments + segment] = part;
 		else
-			normalize(terms, cols, part.sum);
+			normalize(terms, terms, cols, part.sum);
 	}
 	if (phase->step != NPU_SOFTMAX_MEASURE)
 		npu_move_out(&out, scratch->patches[1], cols, patch->rows, scratch);
@@ -187,7 +244,7 @@ NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch)
 		max = vf_at_least(max, vf_load(x + i * pitch));
 	max = (vf)((vi)max & (max != MINUS_INFINITY));
 	for (u64 i = 0; i < length; i++) {
-		vf term = vf_exp(vf_load(x + i * pitch) - max);
+		vf term = vf_exp_of_negative(vf_load(x + i * pitch) - max);
 
 		vf_store(terms + i * pitch, term);
 		sums[i % 16] = i < 16 ? term : sums[i % 16] + term;
@@ -283,6 +340,10 @@ void NPU_VEC_NAME(npu_softmax_task)(struct npu_worker *worker)
 	do {
 		bool turned = suits_lanes(grid, &patch);
 
+		if (suits_rows(grid)) {
+			run_rows(grid, &patch, scale, worker->scratch);
+			continue;
+		}
 		load_patch(grid, &patch, scale, turned, worker->scratch);
 		if (turned)
 			run_turned_patch(grid, &patch, worker->scratch);
