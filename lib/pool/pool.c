@@ -254,13 +254,16 @@ static void work(struct npu_pool *pool, const struct npu_pool_waiter *waiter)
 static void *thread_main(void *arg)
 {
 	struct npu_pool *pool = arg;
+	bool woken = false;
 
 	pthread_setname_np(pthread_self(), "npu-worker");
 	npu_pool_lock(pool);
 	while (!pool->stopping) {
 		u64 timer = npu_sched_next_timer(&pool->sched), now = npu_pool_now();
 
-		if (pool->nr_free && (npu_sched_ready(&pool->sched, 1) || timer <= now)) {
+		/* Even if its task is gone, it stays a while, so that the next submit need not wake it. */
+		if (pool->nr_free && (woken || npu_sched_ready(&pool->sched, 1) || timer <= now)) {
+			woken = false;
 			work(pool, NULL);
 			continue;
 		}
@@ -270,8 +273,8 @@ static void *thread_main(void *arg)
 		sleep_until(pool, &pool->wake, pool->timer);
 		pool->sleeping--;
 		pool->timer = NPU_SCHED_NEVER;
-		if (pool->waking)
-			pool->waking--;
+		woken = pool->waking;
+		pool->waking -= woken;
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;

@@ -18,8 +18,9 @@
 #define TILE		NPU_GEMM_TILE
 #define RUN		NPU_GEMM_GROUP
 #define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
-/* The bytes by which the dot products fetch ahead. */
-#define AHEAD		1024U
+/* The columns that a dot product takes at once at most, and how many it fetches ahead. */
+#define MAX_COLS	4U
+#define AHEAD		8U
 
 /* In the spare room of the core's scratch. */
 struct quantized_scratch {
@@ -135,27 +136,56 @@ static void load_a(const struct npu_gemm_unit *unit, u64 row)
 	}
 }
 
-NPU_INLINE float dot_column(const float *a, const u8 *b, const float *scales, u64 nr_runs,
-			    u64 ahead, u32 bits)
+/* The two weights of some lanes of a run. */
+NPU_INLINE void load_weights(vf weights[2], const u8 *b, u32 bits)
 {
-	vf totals[VF_PARTS] = {};
+	vi bytes = vi_load_s8(b);
 
+	if (bits == 8) {
+		weights[0] = __builtin_convertvector(bytes, vf);
+		weights[1] = __builtin_convertvector(vi_load_s8(b + TILE), vf);
+		return;
+	}
+	/* The low half, plus 8, becomes the last bits of the float 2^23. That saves two shifts. */
+	weights[0] = (vf)((bytes & 15) ^ (0x4b000000 + 8)) - (0x1p23f + 8);
+	weights[1] = __builtin_convertvector(bytes >> 4, vf);
+}
+
+/* @cols columns from @col on, of which @count are there. In place of others, the last is repeated. */
+NPU_INLINE void dot_columns(const struct npu_gemm_unit *unit, const float *scales, u64 col,
+			    u64 count, u32 bits, u64 rows, u64 cols)
+{
+	const u64 step = unit->gemm->matrices[NPU_GEMM_B].col.step, nr_runs = unit->depth / RUN;
+	/* Even a prefetch stays inside b. */
+	const u64 ahead = unit->col + col + AHEAD + cols <= unit->gemm->n ? AHEAD * step : 0;
+	const u8 *b = unit->data[NPU_GEMM_B] + col * step;
+	vf totals[MAX_COLS * NPU_GEMM_DOT_ROWS][VF_PARTS];
+	const float *a = unit->scratch->a;
+
+	for_each_unrolled(u64 i = 0; i < rows * cols * VF_PARTS; i++)
+		totals[i / VF_PARTS][i % VF_PARTS] = (vf){};
 	for (u64 run = 0; run < nr_runs; run++, a += RUN, b += RUN * bits / 8) {
-		__builtin_prefetch(b + ahead);
-		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++) {
-			const u64 lane = v * VF_LANES;
-			vi first = vi_load_s8(b + lane);
-			vi second = bits == 8 ? vi_load_s8(b + TILE + lane) : first >> 4;
-			vf sum;
+		for_each_unrolled(u64 i = 0; i < cols * VF_PARTS; i++) {
+			const u64 c = npu_min(i / VF_PARTS, count - 1), v = i % VF_PARTS;
+			const vf scale = vf_set1(scales[c * nr_runs + run]);
+			vf weights[2];
 
-			if (bits == 4)
-				first = (vi)((vu)first << 28) >> 28;
-			sum = vf_load(a + lane) * __builtin_convertvector(first, vf);
-			sum = vf_fma(vf_load(a + TILE + lane), __builtin_convertvector(second, vf), sum);
-			totals[v] = vf_fma(sum, vf_set1(scales[run]), totals[v]);
+			if (!v)
+				__builtin_prefetch(b + c * step + ahead);
+			load_weights(weights, b + c * step + v * VF_LANES, bits);
+			for_each_unrolled(u64 r = 0; r < rows; r++) {
+				const float *at = a + r * NPU_GEMM_A_PITCH + v * VF_LANES;
+				vf sum = vf_fma(vf_load(at + TILE), weights[1], vf_load(at) * weights[0]);
+				vf *total = &totals[r * cols + i / VF_PARTS][v];
+
+				*total = vf_fma(sum, scale, *total);
+			}
 		}
 	}
-	return vf_sum16(totals);
+	/* A unit's rows have room for a multiple of 16 sums. */
+	for_each_unrolled(u64 i = 0; i < rows * cols; i++)
+		unit->scratch->sums[i / cols * unit->gemm->unit_cols + col + i % cols] =
+			vf_sum16(totals[i]);
 }
 
 /* Leave one scale for each run of @count columns, column by column. */
@@ -180,28 +210,27 @@ static void load_scales(const struct npu_gemm_unit *unit, u64 col, u64 count)
 	}
 }
 
-NPU_INLINE void dot_columns(const struct npu_gemm_unit *unit, u64 first, u64 count, u32 bits)
-{
-	const struct quantized_scratch *own = (const void *)unit->scratch->spare;
-	const u64 step = unit->gemm->matrices[NPU_GEMM_B].col.step, nr_runs = unit->depth / RUN;
-	const u64 lead = npu_div_up(AHEAD, npu_max(step, 1));
-
-	for (u64 col = first; col < first + count; col++) {
-		/* Even a prefetch stays inside b. */
-		u64 ahead = unit->col + col + lead < unit->gemm->n ? lead * step : 0;
-
-		for (u64 row = 0; row < unit->rows; row++)
-			unit->scratch->sums[row * unit->gemm->unit_cols + col] =
-				dot_column(unit->scratch->a + row * NPU_GEMM_A_PITCH,
-					   unit->data[NPU_GEMM_B] + col * step,
-					   own->scales + (col - first) * nr_runs, nr_runs, ahead, bits);
+#define DEFINE(bits, rows, cols) \
+	static void dot_##bits##_##rows(const struct npu_gemm_unit *unit, u64 first, u64 count) \
+	{ \
+		const struct quantized_scratch *own = (const void *)unit->scratch->spare; \
+		for (u64 i = 0; i < count; i += (cols)) \
+			dot_columns(unit, own->scales + i * (unit->depth / RUN), first + i, count - i, \
+				    bits, rows, cols); \
 	}
-}
+#define LIST(bits, rows, cols) [(bits) / 8][rows] = dot_##bits##_##rows,
+#define ROWS(ROW, bits) ROW(bits, 1, MAX_COLS) ROW(bits, 2, 2) ROW(bits, 3, 1)
+#define VARIANTS(ROW) ROWS(ROW, 4) ROWS(ROW, 8)
+
+VARIANTS(DEFINE)
 
 static void dot_unit(const struct npu_gemm_unit *unit)
 {
+	static void (*const dot[][NPU_GEMM_DOT_ROWS + 1])(const struct npu_gemm_unit *, u64, u64) = {
+		VARIANTS(LIST)
+	};
 	/* The scales of this many columns stay in the first-level cache. */
-	const u64 most = NPU_PATCH_ELEMENTS / 4 / (unit->depth / RUN);
+	const u64 most = NPU_PATCH_ELEMENTS / 4 / (unit->depth / RUN) / MAX_COLS * MAX_COLS;
 
 	for (u64 row = 0; !unit->a_kept && row < unit->rows; row++)
 		load_a(unit, row);
@@ -209,10 +238,7 @@ static void dot_unit(const struct npu_gemm_unit *unit)
 		u64 count = npu_min(unit->cols - col, most);
 
 		load_scales(unit, col, count);
-		if (unit->gemm->problem.b_bits == 8)
-			dot_columns(unit, col, count, 8);
-		else
-			dot_columns(unit, col, count, 4);
+		dot[unit->gemm->problem.b_bits / 8][unit->rows](unit, col, count);
 	}
 }
 

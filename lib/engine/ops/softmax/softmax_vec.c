@@ -238,23 +238,34 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
 NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch)
 {
 	vf max = vf_set1(MINUS_INFINITY), sums[16], factor;
-	u64 used = npu_min(length, 16);
 
 	for (u64 i = 0; i < length; i++)
 		max = vf_at_least(max, vf_load(x + i * pitch));
 	max = (vf)((vi)max & (max != MINUS_INFINITY));
+	_Pragma("GCC unroll 2")
 	for (u64 i = 0; i < length; i++) {
 		vf term = vf_exp_of_negative(vf_load(x + i * pitch) - max);
 
 		vf_store(terms + i * pitch, term);
 		sums[i % 16] = i < 16 ? term : sums[i % 16] + term;
 	}
-	for (u64 half = 8; half; used = npu_min(used, half), half /= 2)
-		for (u64 i = half; i < used; i++)
+	for_each_unrolled(u64 half = 8; half; half /= 2)
+		for (u64 i = half; i < npu_min(length, 2 * half); i++)
 			sums[i - half] += sums[i];
 	factor = (vf)((vi)(1.0f / sums[0]) & (sums[0] != 0.0f));
 	for (u64 i = 0; i < length; i++)
 		vf_store(terms + i * pitch, vf_load(terms + i * pitch) * factor);
+}
+
+/* The shortest rows have a build of their own, where the loops would cost more than the work. */
+NPU_INLINE void run_all_lanes(struct npu_move_scratch *scratch, u64 length, u64 rows)
+{
+	for (u64 row = 0; row < rows; row += VF_LANES) {
+		/* The last vector overlaps the one before it, and computes those rows again. */
+		u64 first = npu_min(row, rows - VF_LANES);
+
+		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, length, rows);
+	}
 }
 
 /* Is it faster to give each lane a row of its own? */
@@ -266,18 +277,15 @@ static bool suits_lanes(const struct npu_grid *grid, const struct npu_patch *pat
 	       patch->cols <= (x->pitch < x->step ? BLOCK : SHORT_ROW);
 }
 
-/* The last vector overlaps the one before it, and computes those rows again. */
 static void run_turned_patch(const struct npu_grid *grid, const struct npu_patch *patch,
 			     struct npu_move_scratch *scratch)
 {
 	struct npu_view out = npu_view_turned(npu_patch_view(grid, patch, 0));
 
-	for (u64 row = 0; row < patch->rows; row += VF_LANES) {
-		u64 first = npu_min(row, patch->rows - VF_LANES);
-
-		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, patch->cols,
-			  patch->rows);
-	}
+	if (patch->cols == 2)
+		run_all_lanes(scratch, 2, patch->rows);
+	else
+		run_all_lanes(scratch, patch->cols, patch->rows);
 	npu_move_out(&out, scratch->patches[1], patch->rows, patch->cols, scratch);
 }
 
