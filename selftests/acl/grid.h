@@ -29,7 +29,7 @@ static inline int64_t draw(int64_t low, int64_t high)
 
 /* Repeat a test for each float type, with other shapes and strides each time. */
 #define for_each_float(dtype) \
-	for (uint32_t turn = 0, dtype = NPU_F16; turn < 6; dtype = NPU_F16 + ++turn % 3)
+	for (uint32_t turn = 0, (dtype) = NPU_F16; turn < 6; (dtype) = NPU_F16 + ++turn % 3)
 
 #define COUNTED(...) \
 	(int)(sizeof((int64_t[]){ __VA_ARGS__ }) / sizeof(int64_t)), (int64_t[]){ __VA_ARGS__ }
@@ -130,8 +130,8 @@ static inline struct grid *grid_set(struct grid *g, double value, const int64_t 
 }
 
 /* The element that was uploaded, and setting it. */
-#define AT(g, ...) grid_at(g, (int64_t[GRID_RANK]){ __VA_ARGS__ })
-#define SET(g, value, ...) grid_set(g, value, (int64_t[GRID_RANK]){ __VA_ARGS__ })
+#define AT(g, ...) grid_at(g, (int64_t[GRID_RANK]) { __VA_ARGS__ })
+#define SET(g, value, ...) grid_set(g, value, (int64_t[GRID_RANK]) { __VA_ARGS__ })
 
 #define SUM(n, count, term) ({ \
 	double sum_##n = 0; \
@@ -149,7 +149,8 @@ static inline bool grid_has(struct grid *g, const int64_t *place, double wanted,
 
 	if (!right)
 		printf("# element %d, %d, %d, %d is %.9g, not %.9g\n", (int)place[0], (int)place[1],
-		       (int)place[2], (int)place[3], number_load(g->dtype, g->fetched + at), wanted);
+		       (int)place[2], (int)place[3], number_load(g->dtype, g->fetched + at),
+		       wanted);
 	memcpy(g->fetched + at, g->sent + at, dtype_size(g->dtype));
 	return right;
 }

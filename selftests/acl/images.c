@@ -16,11 +16,12 @@ TEST(pooling_takes_the_mean_or_the_maximum_of_each_window)
 {
 	for_each_float(dtype) {
 		int64_t h = draw(3, 8), w = draw(3, 8);
-		struct grid *x = GRID(dtype, 2, 3, h, w), *y = GRID(dtype, 2, 3, (h + 1) / 2, w - 1);
+		struct grid *x = GRID(dtype, 2, 3, h, w);
+		struct grid *y = GRID(dtype, 2, 3, (h + 1) / 2, w - 1);
 		bool count_padding = turn % 2;
 
-		RUN(AvgPool2d, of(x), INTS(3, 2), INTS(2, 1), INTS(1, 0), false, count_padding, 0, 0,
-		    of(y));
+		RUN(AvgPool2d, of(x), INTS(3, 2), INTS(2, 1), INTS(1, 0), false, count_padding, 0,
+		    0, of(y));
 		EXPECT_GRID(y, ABSOLUTE,
 			    SUM(p, 6, pixel(x, i, j, 2 * k - 1 + p / 2, l + p % 2, 0)) /
 			    SUM(p, 6, count_padding ||
@@ -79,8 +80,8 @@ TEST(depthwise_and_transposed_convolution_of_one_dim)
 		y = GRID(dtype, 2, 2, (n - 1) * stride + taps - 1);
 		RUN(Convolution, of(x), of(weight), NULL, INTS(stride), INTS(1), INTS(1), true,
 		    INTS(1), 1, of(y), 0);
-		EXPECT_GRID(y, ABSOLUTE, SUM(c, 3, SUM(q, n, SUM(p, taps, q * stride + p - 1 != k ? 0 :
-			    AT(x, i, c, q) * AT(weight, c, j, p)))));
+		EXPECT_GRID(y, ABSOLUTE, SUM(c, 3, SUM(q, n, SUM(p, taps,
+			    q * stride + p - 1 != k ? 0 : AT(x, i, c, q) * AT(weight, c, j, p)))));
 	}
 }
 

@@ -6,7 +6,7 @@
 static const uint32_t dtypes[] = { NPU_F32, NPU_F16, NPU_BF16, NPU_I8, NPU_I32, NPU_I64 };
 
 #define for_each_type(dtype) \
-	for (uint32_t turn = 0, dtype = dtypes[0]; turn < 6; dtype = dtypes[++turn % 6])
+	for (uint32_t turn = 0, (dtype) = dtypes[0]; turn < 6; (dtype) = dtypes[++turn % 6])
 
 TEST(copies_and_fills)
 {
@@ -59,7 +59,8 @@ TEST(permuting_slicing_and_joining)
 		RUN(Slice, of(x), -2, -3, -1, 1, of(z));
 		EXPECT_GRID(z, 0, AT(x, i, b - 3 + j, k));
 		y = GRID(dtype, a, 2 * b + 2, c);
-		RUN(Cat, LIST(of(x), of(grid_upload(z)), of(GRID(dtype, a, 0, c)), of(x)), 1, of(y));
+		RUN(Cat, LIST(of(x), of(grid_upload(z)), of(GRID(dtype, a, 0, c)), of(x)), 1,
+		    of(y));
 		EXPECT_GRID(y, 0, j < b || j >= b + 2 ? AT(x, i, j % (b + 2), k) :
 						      AT(z, i, j - b, k));
 	}
@@ -73,7 +74,8 @@ static int64_t mirror(int64_t at, int64_t length)
 TEST(repeating_rolling_and_mirroring)
 {
 	for_each_type(dtype) {
-		int64_t a = draw(1, 4), b = draw(3, 9), left = draw(0, b - 1), shift = draw(-20, 20);
+		int64_t a = draw(1, 4), b = draw(3, 9), left = draw(0, b - 1);
+		int64_t shift = draw(-20, 20);
 		struct grid *x = GRID(dtype, a, b), *y = GRID(dtype, 2, 3 * a, 2 * b);
 
 		RUN(Repeat, of(x), INTS(2, 3, 2), of(y));

@@ -108,13 +108,14 @@ TEST(add_rms_norm_gives_the_sum_and_its_norm)
 {
 	for_each_float(dtype) {
 		int64_t n = draw(1, 30);
-		struct grid *a = GRID(dtype, 3, n), *b = grid_like(dtype, a), *gamma = GRID(dtype, n);
+		struct grid *a = GRID(dtype, 3, n), *b = grid_like(dtype, a);
 		struct grid *sum = grid_like(NPU_F32, a), *y = grid_like(dtype, a);
-		struct grid *rstd = GRID(NPU_F32, 3, 1);
+		struct grid *gamma = GRID(dtype, n), *rstd = GRID(NPU_F32, 3, 1);
 		double scales[3];
 
 		for (int64_t i = 0; i < 3; i++)
-			scales[i] = 1 / sqrt(SUM(q, n, pow(AT(a, i, q) + AT(b, i, q), 2)) / n + 0.5);
+			scales[i] = 1 / sqrt(0.5 +
+					     SUM(q, n, pow(AT(a, i, q) + AT(b, i, q), 2)) / n);
 		RUN(AddRmsNorm, of(a), of(b), of(gamma), 0.5, of(y), of(rstd), of(sum));
 		EXPECT_GRID(sum, RELATIVE, AT(a, i, j) + AT(b, i, j));
 		EXPECT_GRID(rstd, RELATIVE, scales[i]);

@@ -195,7 +195,8 @@ TEST(windows_check_their_numbers)
 		pixel);
 	REFUSED("NHWC", MaxPool, label(ACL_FLOAT, "1x2x3x3", ACL_FORMAT_NHWC, NULL, NULL), three,
 		one, 0, zero, one, false, pixel);
-	REFUSED("divisorOverride is 2", AvgPool2d, image, three, one, zero, false, true, 2, 0, pixel);
+	REFUSED("divisorOverride is 2", AvgPool2d, image, three, one, zero, false, true, 2, 0,
+		pixel);
 	REFUSED("the result is 1x18x1", Im2col, image, three, one, zero, one, floats("1x9x2"));
 	REFUSED("groups is 0", Convolution, image, floats("2x1x3x3"), NULL, one, zero, one, false,
 		NULL, 0, pixel, 0);
@@ -210,14 +211,16 @@ TEST(attention_refuses_what_it_would_otherwise_ignore)
 	MUST(PLAN_ATTENTION(q, k, k, NULL, NULL, 2, 1, "BSND", 1, 0, q));
 	EXPECT_STATUS(INVALID, "mask is not supported",
 		      PLAN_ATTENTION(q, k, k, NULL, X, 2, 1, "BSND", 1, 0, q));
-	EXPECT_STATUS(INVALID, "heads is 4", PLAN_ATTENTION(q, k, k, NULL, NULL, 4, 1, "BSND", 1, 0, q));
+	EXPECT_STATUS(INVALID, "heads is 4",
+		      PLAN_ATTENTION(q, k, k, NULL, NULL, 4, 1, "BSND", 1, 0, q));
 	EXPECT_STATUS(INVALID, "BNSD", PLAN_ATTENTION(q, k, k, NULL, NULL, 2, 1, "BNSD", 1, 0, q));
 	EXPECT_STATUS(INVALID, "sparseMode is 3",
 		      PLAN_ATTENTION(q, k, k, NULL, NULL, 2, 1, "BSND", 1, 3, q));
 	EXPECT_STATUS(INVALID, "key has 2",
 		      PLAN_ATTENTION(q, LIST(X, X), k, NULL, NULL, 2, 1, "BSND", 1, 0, q));
 	EXPECT_STATUS(INVALID, "the value 1x1x2x4",
-		      PLAN_ATTENTION(q, k, LIST(floats("1x2x1x4")), NULL, NULL, 2, 1, "BSND", 1, 0, q));
+		      PLAN_ATTENTION(q, k, LIST(floats("1x2x1x4")), NULL, NULL, 2, 1, "BSND", 1, 0,
+				     q));
 	REFUSED("mode is 2", RotaryPositionEmbedding, X, X, X, 2, X);
 	REFUSED("must be even", RotaryPositionEmbedding, floats("3"), floats("3"), floats("3"), 0,
 		floats("3"));
@@ -225,8 +228,8 @@ TEST(attention_refuses_what_it_would_otherwise_ignore)
 
 #define REFUSED_WEIGHT(text, type, view, bytes, bias, group) \
 	REFUSED(text, WeightQuantBatchMatmulV2, floats("1x32"), \
-		label(type, view, ND, NULL, allocate(bytes)), floats("1x2"), NULL, NULL, NULL, bias, \
-		group, floats("1x2"))
+		label(type, view, ND, NULL, allocate(bytes)), floats("1x2"), NULL, NULL, NULL, \
+		bias, group, floats("1x2"))
 
 TEST(a_quantized_product_checks_its_weight)
 {

@@ -25,10 +25,10 @@ static aclOpExecutor *executor __attribute__((unused));
 #define RUN(op, ...) MUST(PLAN(op, __VA_ARGS__) ?: LAUNCH(op, NULL))
 
 /* Attention's other 28 arguments are as llama.cpp passes them. */
-#define PLAN_ATTENTION(query, key, value, addend, mask, heads, scale, layout, key_heads, sparse, out) \
-	PLAN(FusedInferAttentionScoreV2, query, key, value, addend, mask, NULL, NULL, NULL, NULL, \
+#define PLAN_ATTENTION(q, k, v, addend, mask, heads, scale, layout, kv_heads, sparse, out) \
+	PLAN(FusedInferAttentionScoreV2, q, k, v, addend, mask, NULL, NULL, NULL, NULL, \
 	     NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, \
-	     NULL, heads, scale, 65535, 65535, layout, key_heads, sparse, 0, 0, 0, false, 0, 0, \
+	     NULL, heads, scale, 65535, 65535, layout, kv_heads, sparse, 0, 0, 0, false, 0, 0, \
 	     out, NULL)
 
 static inline const char *last_message(void)

@@ -18,8 +18,8 @@ static double attended(const struct heads *h, int64_t batch, int64_t token, int6
 	double total = 0, sum = 0;
 
 	for (int64_t t = 0; t < h->key->dims[1]; t++) {
-		double score = SUM(d, h->key->dims[3],
-				   AT(h->query, batch, token, head, d) * AT(h->key, batch, t, shared, d));
+		double score = SUM(d, h->key->dims[3], AT(h->query, batch, token, head, d) *
+						       AT(h->key, batch, t, shared, d));
 		double weight = exp(score / 8 + (h->addend ? AT(h->addend, 0, head, token, t) : 0));
 
 		total += weight;
@@ -79,7 +79,8 @@ TEST(the_rotary_embedding_turns_halves_or_neighbours_also_in_place)
 	for_each_float(dtype) {
 		int64_t tokens = draw(1, 4), half = draw(1, 20);
 		struct grid *x = GRID(dtype, 2, tokens, 3, 2 * half), *y = grid_like(dtype, x);
-		struct grid *cos = GRID(dtype, 1, tokens, 1, 2 * half), *sin = grid_like(dtype, cos);
+		struct grid *cos = GRID(dtype, 1, tokens, 1, 2 * half);
+		struct grid *sin = grid_like(dtype, cos);
 
 		RUN(RotaryPositionEmbedding, of(x), of(cos), of(sin), 0, of(y));
 		EXPECT_EQ(0, size);
@@ -184,8 +185,8 @@ static void *run_deep_operators(void *result)
 
 	MUST(attend(&h, grid_like(NPU_F16, x)));
 	MUST(!attend(&(struct heads){ x, GRID(NPU_BF16, 1, 3, 2, 2), x, x }, x));
-	RUN(Convolution, of(x), of(GRID(NPU_F16, 2, 2, 1, 1)), NULL, INTS(2), INTS(0), INTS(1), true,
-	    NULL, 1, of(wide), 0);
+	RUN(Convolution, of(x), of(GRID(NPU_F16, 2, 2, 1, 1)), NULL, INTS(2), INTS(0), INTS(1),
+	    true, NULL, 1, of(wide), 0);
 	RUN(TriangularSolve, of(x), of(x), false, true, false, of(x), NULL);
 	RUN(AvgPool2d, of(x), INTS(2), INTS(1), INTS(1), false, false, 0, 0, of(wide));
 	RUN(ReflectionPad1d, of(wide), INTS(2, 2), of(GRID(NPU_F16, 1, 2, 3, 7)));

@@ -8,13 +8,14 @@ acllevel2dir = $(aclopdir)/level2
 
 aclcore_HEADERS = lib/compat/acl/include/acl/acl.h lib/compat/acl/include/acl/acl_base.h \
 	lib/compat/acl/include/acl/acl_op.h lib/compat/acl/include/acl/acl_rt.h
-aclnn_HEADERS = lib/compat/acl/include/aclnn/acl_meta.h lib/compat/acl/include/aclnn/aclnn_base.h
+aclnn_HEADERS = lib/compat/acl/include/aclnn/acl_meta.h lib/compat/acl/include/aclnn/aclnn_base.h \
+	lib/compat/acl/include/aclnn/aclnn_ops.h
 
 acl_table = $(srcdir)/lib/compat/acl/operators.awk $(srcdir)/lib/compat/acl/operators.tbl
 EXTRA_DIST += lib/compat/acl/operators.awk lib/compat/acl/operators.tbl
 acl_generate = $(MKDIR_P) $(@D) && awk -v make=$(1) -f $(acl_table) >$@.tmp && mv $@.tmp $@
 
-acl_declarations = lib/compat/acl/include/aclnn/aclnn_ops.h
+acl_declarations = lib/compat/acl/include/aclnn/aclnn_operators.h
 nodist_aclnn_HEADERS = $(acl_declarations)
 $(acl_declarations): $(acl_table)
 	$(AM_V_GEN)$(call acl_generate,declarations)

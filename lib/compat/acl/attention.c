@@ -41,7 +41,7 @@ void acl_rotary_embedding(struct composer *c, const struct npu_tensor *x,
 			  const struct npu_tensor *out)
 {
 	compose_require(c, mode == 0 || mode == 1, "mode is %" PRId64 "; it must be 0 or 1", mode);
-	/* llama.cpp frees out before it turns part of a row, so its workspace could be out itself. */
+	/* For a part of a row, llama.cpp frees out first, so its workspace could be out itself. */
 	acl_use_stream_workspace(c);
 	compose_rotary_embedding(c, acl_floats(c, x), acl_floats(c, cos), acl_floats(c, sin),
 				 mode == 1, acl_floats(c, out));

@@ -52,6 +52,13 @@ static void add_tensor(struct acl_key *key, const aclTensor *t)
 		add_words(key, t->storage_dims, t->storage_rank);
 }
 
+static uint64_t bits_of(double number)
+{
+	union acl_value value = { .real = number };
+
+	return value.integer;
+}
+
 /* Add what a pointer argument points to. */
 static void add_object(struct acl_key *key, enum acl_kind kind, union acl_value value)
 {
@@ -66,7 +73,7 @@ static void add_object(struct acl_key *key, enum acl_kind kind, union acl_value 
 		break;
 	case ACL_KIND_SCALAR:
 	case ACL_KIND_FACTOR:
-		add_word(key, (union acl_value){ .real = value.scalar->value }.integer);
+		add_word(key, bits_of(value.scalar->value));
 		break;
 	case ACL_KIND_TEXT:
 		for (const char *at = value.text; *at; at++)
@@ -106,7 +113,7 @@ static struct acl_cache_entry **bucket_of(const struct acl_key *key)
 	/* The top bits of the product depend on every bit of its factor. */
 	for (uint64_t i = 0; i < key->length; i++)
 		hash = (hash ^ key->words[i]) * 0x9e3779b97f4a7c15ULL;
-	return &buckets[(hash >> 32) * ARRAY_SIZE(buckets) >> 32];
+	return &buckets[(hash >> 32) * MAX_ENTRIES >> 32];
 }
 
 struct acl_recording *acl_cache_find(const struct acl_key *key)
@@ -131,7 +138,7 @@ struct acl_recording *acl_cache_find(const struct acl_key *key)
 /* The caller holds the lock. */
 static void empty(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(buckets); i++) {
+	for (size_t i = 0; i < MAX_ENTRIES; i++) {
 		while (buckets[i]) {
 			struct acl_cache_entry *entry = buckets[i];
 

@@ -101,8 +101,8 @@ void acl_im2col(struct composer *c, const struct npu_tensor *self, const aclIntA
 	dims = windows->dims;
 	if (self->rank == 3)
 		out = compose_unsqueeze(c, out, 0);
-	out = compose_output(c, out, self->dtype, 3,
-			     (uint64_t[]){ dims[0], dims[1] * dims[2] * dims[3], dims[4] * dims[5] });
+	out = compose_output(c, out, self->dtype, 3, (uint64_t[]){
+		dims[0], dims[1] * dims[2] * dims[3], dims[4] * dims[5] });
 	if (!compose_elements(out))
 		return;
 	out = compose_split_axis(c, compose_split_axis(c, out, 2, dims[4]), 1, dims[1]);

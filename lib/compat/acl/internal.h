@@ -29,7 +29,7 @@ struct aclScalar {
 
 struct aclTensorList {
 	uint64_t count;
-	const aclTensor *tensors[];
+	const struct aclTensor *tensors[];
 };
 
 /* The status of an API function, whose name goes in front of the message. */

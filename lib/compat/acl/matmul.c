@@ -59,8 +59,8 @@ void acl_mv(struct composer *c, const struct npu_tensor *self, const struct npu_
 	    const struct npu_tensor *out)
 {
 	compose_require(c, self->rank == 2 && vec->rank == 1 && self->dims[1] == vec->dims[0],
-			"self is %s and vec is %s; they must be (m, k) and (k)", compose_shape(self),
-			compose_shape(vec));
+			"self is %s and vec is %s; they must be (m, k) and (k)",
+			compose_shape(self), compose_shape(vec));
 	compose_matmul(c, self, vec, out);
 }
 
@@ -156,8 +156,8 @@ static const struct npu_tensor *as_pairs(struct composer *c, const struct npu_te
 
 	compose_require(c, weight->strides[0] == 1 &&
 			(weight->strides[1] % 2 == 0 || weight->dims[1] == 1),
-			"weight is ACL_INT4, so its strides must be 1 and an even number, not %" PRIu64
-			" and %" PRIu64, weight->strides[0], weight->strides[1]);
+			"weight is ACL_INT4, so its strides must be 1 and an even number, not %"
+			PRIu64 " and %" PRIu64, weight->strides[0], weight->strides[1]);
 	pairs->dtype = NPU_U8;
 	pairs->dims[0] = (weight->dims[0] + 1) / 2;
 	pairs->strides[1] = weight->strides[1] / 2;
@@ -176,8 +176,8 @@ void acl_quantized_matmul(struct composer *c, const struct npu_tensor *x,
 	compose_require(c, type == ACL_INT8 || type == ACL_INT4,
 			"weight has type %d, but must be ACL_INT8 or ACL_INT4", type);
 	compose_require(c, x->rank == 2 && weight->rank == 2 && x->dims[1] == weight->dims[0],
-			"x is %s and weight is %s; they must be (m, k) and (k, n)", compose_shape(x),
-			compose_shape(weight));
+			"x is %s and weight is %s; they must be (m, k) and (k, n)",
+			compose_shape(x), compose_shape(weight));
 	compose_require(c, group >= 0 && group <= INT32_MAX && group % 32 == 0,
 			"groupSize is %" PRId64 "; it must be 0 or a multiple of 32", group);
 	op.b = type == ACL_INT4 ? as_pairs(c, weight) : weight;

@@ -39,8 +39,8 @@ void acl_index_fill(struct composer *c, const struct npu_tensor *self, int64_t d
 		int64_t at = index->values[i];
 
 		if (!compose_require(c, at >= -extent && at < extent,
-				     "index[%" PRIu64 "] is %" PRId64 ", but dim %u of self is %" PRId64,
-				     i, at, axis, extent))
+				     "index[%" PRIu64 "] is %" PRId64 ", but dim %u of self is %"
+				     PRId64, i, at, axis, extent))
 			return;
 		compose_fill(c, is_bool(self) ? value != 0 : value,
 			     compose_slice(c, x, axis, at < 0 ? at + extent : at, 1, 1));
@@ -72,7 +72,8 @@ void acl_constant_pad(struct composer *c, const struct npu_tensor *self, const a
 	struct npu_pad op = { .size = sizeof(op), .value = value, .src = self, .dst = out };
 
 	if (!compose_require(c, pad->count % 2 == 0 && pad->count / 2 <= self->rank,
-			     "pad has %" PRIu64 " entries; it takes a pair for each of at most %u dims",
+			     "pad has %" PRIu64
+			     " entries; it takes a pair for each of at most %u dims",
 			     pad->count, self->rank))
 		return;
 	/* The pairs start from the last dim. */

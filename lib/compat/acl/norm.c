@@ -65,7 +65,7 @@ void acl_batch_norm(struct composer *c, const struct npu_tensor *x, const struct
 
 	compose_check(c, training || running_mean, -EFAULT, "runningMean is NULL");
 	compose_check(c, training || running_var, -EFAULT, "runningVar is NULL");
-	/* Inference must not write the saved statistics: some callers aim them at weight and bias. */
+	/* Inference must not write the saved statistics: some callers aim them at the weights. */
 	if (training) {
 		op.flags = NPU_NORM_TRAINING;
 		op.factor = (float)momentum;

@@ -100,11 +100,12 @@ static const struct npu_tensor *view_as_nz(struct composer *c, const struct npu_
 	if (!k || !n)
 		return w;
 	compose_require(c, w->layout == NPU_NZ || (strides[0] == 1 && strides[1] == k),
-			"%s is %s, so for NZ its last strides must be (%" PRIu64 ", 1) or (1, %" PRIu64
-			")", name, compose_shape(w), n, k);
+			"%s is %s, so for NZ its last strides must be (%" PRIu64
+			", 1) or (1, %" PRIu64 ")", name, compose_shape(w), n, k);
 	for (uint32_t i = 0; i + 2 < w->rank; i++)
 		if (compose_require(c, w->dims[i] == 1 || w->strides[i] % (k * n) == 0,
-				    "%s is NZ, so stride %u must step over whole matrices", name, i))
+				    "%s is NZ, so stride %u must step over whole matrices",
+				    name, i))
 			w->strides[i] = w->strides[i] / (k * n) * tiles(k) * tiles(n) * TILE * TILE;
 	acl_measure(c, argument, w);
 	return compose_result(c, w);
@@ -147,9 +148,9 @@ const struct npu_tensor *acl_nz_from_matrix(struct composer *c, const struct npu
 			"mat2 is f32 and stored as tiles, but an f32 weight is never tiled here");
 	stored_dims(matrices, stored);
 	compose_require(c, !memcmp(descriptor->storage_dims + w->rank - 2, stored, sizeof(stored)),
-			"mat2 is %s%s, so its storage must end in (%" PRIu64 ", %" PRIu64 ", 16, 16)",
-			compose_shape(w), w->layout == NPU_NZ ? "" : ", transposed", stored[0],
-			stored[1]);
+			"mat2 is %s%s, so its storage must end in (%" PRIu64 ", %" PRIu64
+			", 16, 16)", compose_shape(w), w->layout == NPU_NZ ? "" : ", transposed",
+			stored[0], stored[1]);
 	return w;
 }
 

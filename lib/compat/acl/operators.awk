@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Usage: awk -v make=WHAT -f operators.awk operators.tbl
-# WHAT is "declarations" for aclnn_ops.h, "calls" for their definitions, "headers" for the names of
-# the per-operator headers, or "docs" for the list in docs/aclnn.md.
+# WHAT is "declarations" for aclnn_operators.h, "calls" for their definitions, "headers" for the
+# names of the per-operator headers, or "docs" for the list in docs/aclnn.md.
 
 # A kind of parameter has the caller's type, a value of enum acl_kind, the member of
 # union acl_value that takes the argument, and the expression by which the statements read it.
@@ -30,13 +30,12 @@ BEGIN {
 	kind("no_tensor", "const aclTensor *", "NO_TENSOR", "tensor", "")
 	kind("no_ints", "const aclIntArray *", "NO_INTS", "ints", "")
 	kind("setting", "", "TEXT", "text", "text")
-	LAUNCH = "(void *workspace, uint64_t size, aclOpExecutor *executor, aclrtStream stream)"
+	LAUNCH = "(\n\tvoid *workspace, uint64_t size, aclOpExecutor *executor, aclrtStream stream)"
 
 	if (make == "declarations" || make == "calls")
 		print "/* SPDX-License-Identifier: MIT */\n/* Generated from operators.tbl. */"
 	if (make == "declarations") {
-		print "/* The operators of libnpu's aclnn front. Every aclnnop/aclnn_*.h includes this. */"
-		print "#ifndef NPU_ACLNN_OPS_H\n#define NPU_ACLNN_OPS_H\n"
+		print "#ifndef NPU_ACLNN_OPERATORS_H\n#define NPU_ACLNN_OPERATORS_H\n"
 		print "#include \"aclnn/aclnn_base.h\"\n"
 		print "#ifdef __cplusplus\nextern \"C\" {\n#endif"
 	} else if (make == "calls") {
@@ -83,7 +82,8 @@ function print_description(    i) {
 	print "\t\"aclnn" name "\", \"aclnn" name "GetWorkspaceSize\", record_" name ", " count ","
 	print "\t(const struct acl_parameter[]){"
 	for (i = 1; i <= count; i++)
-		print "\t\t{ \"" names[i] "\", ACL_KIND_" enumerators[kinds[i]] ", " optional[i] " },"
+		printf "\t\t{ \"%s\", ACL_KIND_%s, %d },\n", names[i], enumerators[kinds[i]],
+		       optional[i]
 	print "\t},\n};"
 }
 

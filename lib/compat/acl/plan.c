@@ -66,7 +66,8 @@ static int add_argument(struct acl_executor *executor, const struct acl_paramete
 	case ACL_KIND_NO_INTS:
 		*index += parameter->kind == ACL_KIND_NO_TENSOR;
 		if (value.pointer)
-			return front_fail(-EOPNOTSUPP, "%s is not supported, and must be NULL", name);
+			return front_fail(-EOPNOTSUPP, "%s is not supported, and must be NULL",
+					  name);
 		return 0;
 	case ACL_KIND_SCALAR:
 		if (value.scalar && value.scalar->rounded)

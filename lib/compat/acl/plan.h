@@ -56,7 +56,7 @@ struct acl_views {
 	const struct npu_tensor *const *views;
 };
 
-/* One argument. While the operator is recorded, @view replaces @tensor and @views replaces @list. */
+/* One argument. For the recording, @view replaces @tensor and @views replaces @list. */
 union acl_value {
 	const void *pointer;
 	const aclTensor *tensor;

@@ -95,7 +95,8 @@ void acl_greater(struct composer *c, const struct npu_tensor *self, double value
 	require_result_shape(c, self, NULL, out);
 	if (compose_is_integer(self->dtype) && is_whole(value))
 		compose_with_number(c, NPU_EQUAL,
-				    compose_with_number(c, NPU_LESS_EQUAL, self, value, NULL), 0, out);
+				    compose_with_number(c, NPU_LESS_EQUAL, self, value, NULL), 0,
+				    out);
 	else
 		compose_binary(c, NPU_LESS, compose_constant(c, NPU_F32, (float)value), self, out);
 }

@@ -33,7 +33,7 @@ static void describe_operands(struct acl_recorder *r, const struct acl_executor 
 		view->flags |= NPU_TENSOR_VIEW;
 		view->storage = NPU_STORAGE_BOUND;
 		view->id = address->index;
-		/* The offset goes in the binding, so that a launch sees which arguments are the same. */
+		/* The binding has the offset, so that a launch sees which tensors are the same. */
 		view->offset = 0;
 		/* libnpu has no type for 4 bits, so the operator that takes them measures them. */
 		if (view->dtype)

@@ -52,7 +52,7 @@ const struct npu_tensor *compose_attention(struct composer *c, const struct atte
 	const struct npu_tensor *addend = a->addend;
 
 	if (!compose_require(c, fits(a),
-			     "as (batch, heads, tokens, depth), the query is %s, the key %s and the value %s",
+			     "by heads, the query is %s, the key %s and the value %s",
 			     compose_shape(a->query), compose_shape(a->key),
 			     compose_shape(a->value)))
 		return compose_failed(c);

@@ -16,7 +16,7 @@ struct attention {
 	const struct npu_tensor *key;
 	/* [batch, key_heads, keys, width] */
 	const struct npu_tensor *value;
-	/* Optional; broadcasts to [batch, heads, queries, keys]. A row of minus infinity gives zeros. */
+	/* Optional; broadcasts to [batch, heads, queries, keys]. A row of -inf gives zeros. */
 	const struct npu_tensor *addend;
 	float scale;
 };

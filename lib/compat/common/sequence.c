@@ -46,7 +46,8 @@ const struct npu_tensor *compose_triangle(struct composer *c, const struct npu_t
 	/* The column in which the diagonal crosses each row. */
 	edge = compose_unsqueeze(c, compose_range(c, NPU_I64, (double)diagonal, 1, rows, NULL), 1);
 	column = compose_range(c, NPU_I64, 0, 1, columns, NULL);
-	keep = compose_binary(c, NPU_LESS_EQUAL, upper ? edge : column, upper ? column : edge, NULL);
+	keep = upper ? compose_binary(c, NPU_LESS_EQUAL, edge, column, NULL) :
+		       compose_binary(c, NPU_LESS_EQUAL, column, edge, NULL);
 	/* A product with the mask would turn an infinity into NaN. */
 	return compose_select(c, keep, x, compose_constant(c, x->dtype, 0), out);
 }
@@ -62,7 +63,7 @@ const struct npu_tensor *compose_roll(struct composer *c, const struct npu_tenso
 		compose_slice(c, x, dim, 0, length - moved, 1),
 	};
 
-	return compose_concat(c, parts, ARRAY_SIZE(parts), dim, NULL);
+	return compose_concat(c, parts, 2, dim, NULL);
 }
 
 const struct npu_tensor *compose_reflect_pad(struct composer *c, const struct npu_tensor *x,
@@ -79,11 +80,12 @@ const struct npu_tensor *compose_reflect_pad(struct composer *c, const struct np
 	parts[0] = compose_walk(c, x, dim, before, before, -1);
 	parts[1] = x;
 	parts[2] = compose_walk(c, x, dim, length - 2, after, -1);
-	return compose_concat(c, parts, ARRAY_SIZE(parts), dim, out);
+	return compose_concat(c, parts, 3, dim, out);
 }
 
 const struct npu_tensor *compose_stretch(struct composer *c, const struct npu_tensor *x,
-					 int64_t axis, uint64_t length, const struct npu_tensor *out)
+					 int64_t axis, uint64_t length,
+					 const struct npu_tensor *out)
 {
 	uint32_t dim = compose_axis(c, axis, x->rank);
 	const struct npu_tensor *indices;
@@ -190,7 +192,7 @@ const struct npu_tensor *compose_triangular_solve(struct composer *c, const stru
 	if (!compose_require(c, a->rank >= 2 && b->rank >= 2 &&
 			     a->dims[a->rank - 1] == a->dims[a->rank - 2] &&
 			     a->dims[a->rank - 1] == b->dims[b->rank - 2],
-			     "the matrix is %s and the right side %s; they must be (n, n) and (n, m)",
+			     "the matrix is %s and the right side %s, not (n, n) and (n, m)",
 			     compose_shape(a), compose_shape(b)))
 		return compose_failed(c);
 	n = a->dims[a->rank - 1];
