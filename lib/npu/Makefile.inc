@@ -58,6 +58,7 @@ lib_npu_libnpu_la_SOURCES += \
 
 lib_npu_libnpu_la_SOURCES += \
 	lib/npu/sanitize/allocation.c lib/npu/sanitize/allocation.h \
+	lib/npu/sanitize/backtrace.c lib/npu/sanitize/backtrace.h \
 	lib/npu/sanitize/footprint.c lib/npu/sanitize/footprint.h \
 	lib/npu/sanitize/frame.c lib/npu/sanitize/frame.h \
 	lib/npu/sanitize/job.c lib/npu/sanitize/job.h \

@@ -43,13 +43,14 @@ TEST(softmax_sums_over_the_dim_given)
 TEST(pad_starts_from_the_last_dim_and_crops)
 {
 	struct array *x = make(F16, "16x15"), *y = make(F16, "16x16"), *z = make(F16, "17x13");
-	int64_t *wide = allocate(16), got[2], value = -(1LL << 60);
+	int64_t *narrow = allocate(8), *wide = allocate(16), got[2], value = -(1LL << 60);
 
 	RUN(ConstantPadNd, tensor(x), integers("0x1"), scalar(321), tensor(y));
 	EXPECT_VALUES(y, y, i, i % 16 == 15 ? 321 : array_at(x, x, i - i / 16));
 	RUN(ConstantPadNd, tensor(x), integers("-2x0x1x0"), scalar(7), tensor(z));
 	EXPECT_VALUES(z, z, i, i < 13 ? 7 : array_at(x, x, (i / 13 - 1) * 15 + i % 13 + 2));
-	RUN(ConstantPadNd, label(ACL_INT64, "1", ND, NULL, allocate(8)), integers("0x1"),
+	MUST(aclrtMemset(narrow, 8, 0, 8));
+	RUN(ConstantPadNd, label(ACL_INT64, "1", ND, NULL, narrow), integers("0x1"),
 	    aclCreateScalar(&value, ACL_INT64), label(ACL_INT64, "2", ND, NULL, wide));
 	MUST(aclrtMemcpy(got, 16, wide, 16, D2H));
 	EXPECT_EQ(value, got[1]);

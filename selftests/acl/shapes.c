@@ -161,7 +161,7 @@ static bool product_is_right(int64_t m, int64_t k, int64_t n, bool transposed,
 
 	RUN(MatmulWeightNz, make_self(m, k, transposed), make_weight(k, n, form),
 	    aclCreateTensor((int64_t[]){ m, n }, 2, ACL_FLOAT16, NULL, 0, ND, NULL, 0, out), 0);
-	MUST(aclrtMemcpy(got, sizeof(got), out, sizeof(got), D2H));
+	MUST(aclrtMemcpy(got, sizeof(got), out, m * n * sizeof(*got), D2H));
 	for (int i = 0; i < m * n; i++) {
 		int sum = 0;
 

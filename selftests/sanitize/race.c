@@ -321,4 +321,27 @@ TEST_F(lib, a_mistake_that_is_made_again_is_reported_once)
 	EXPECT_REPORT("race");
 }
 
+/* The two have the same frame, so that only a return address tells their submits apart. */
+#define WRITER(name, value) \
+	static __attribute__((noinline)) int name(FIXTURE_DATA(lib) * self) \
+	{ \
+		return SET(B, 0, value); \
+	}
+
+WRITER(one_writer, 1)
+WRITER(another_writer, 2)
+
+TEST_F(lib, a_backtrace_is_not_taken_for_an_earlier_one_of_the_same_depth)
+{
+	sanitize("race");
+	ASSERT_OK(SET(A, 0, 1) ?: one_writer(self));
+	EXPECT_REPORT("race");
+	EXPECT_IN_REPORT("one_writer");
+	ASSERT_OK(another_writer(self));
+	EXPECT_REPORT("race");
+	EXPECT_IN_REPORT("another_writer");
+	ASSERT_OK(another_writer(self));
+	EXPECT_REPORT("race");
+}
+
 TEST_HARNESS_MAIN

@@ -170,7 +170,7 @@ static bool is_any(struct npu_open_access *access, const void *unused)
 static void report_early_free(const struct npu_allocation *allocation, const struct npu_touch *touch)
 {
 	if (!npu_report_begin(allocation->pinned ? NPU_CHECK_HOST : NPU_CHECK_LIFETIME,
-			      npu_hash_add(allocation->freed->hash, npu_touch_key(touch))))
+			      npu_hash_add(allocation->freed->trace.hash, npu_touch_key(touch))))
 		return;
 	npu_allocation_describe(allocation);
 	npu_report_text(" was freed before the program had waited for a job that uses it\n");
@@ -211,7 +211,7 @@ void npu_allocation_check_use(const void *pointer, const struct npu_site *site)
 	const struct npu_allocation *allocation = npu_allocation_find(pointer);
 
 	if (!allocation || !allocation->freed ||
-	    !npu_report_begin(NPU_CHECK_LIFETIME, npu_hash_add(site->hash, allocation->freed->hash)))
+	    !npu_report_begin(NPU_CHECK_LIFETIME, npu_hash_add(site->trace.hash, allocation->freed->trace.hash)))
 		return;
 	npu_allocation_describe(allocation);
 	npu_report_text(" is used after it was freed\n");
@@ -238,7 +238,7 @@ static bool add_to_total(struct npu_range *range, const void *context)
 	const struct npu_allocation *allocation = (struct npu_allocation *)range;
 	struct leak_total *total = (struct leak_total *)context;
 
-	if (is_leaked(allocation) && allocation->allocated->hash == total->hash) {
+	if (is_leaked(allocation) && allocation->allocated->trace.hash == total->hash) {
 		total->count++;
 		total->bytes += allocation->size;
 	}
@@ -250,9 +250,9 @@ static bool report_leak(struct npu_range *range, const void *unused)
 	const struct npu_allocation *allocation = (struct npu_allocation *)range;
 	struct leak_total total = {};
 
-	if (!is_leaked(allocation) || !npu_report_begin(NPU_CHECK_LEAK, allocation->allocated->hash))
+	if (!is_leaked(allocation) || !npu_report_begin(NPU_CHECK_LEAK, allocation->allocated->trace.hash))
 		return false;
-	total.hash = allocation->allocated->hash;
+	total.hash = allocation->allocated->trace.hash;
 	npu_range_search(npu_sanitizer.allocations, 0, UINT64_MAX, add_to_total, &total);
 	npu_report_text("%llu bytes of device memory, in %llu allocation%s, were never freed\n",
 			total.bytes, total.count, total.count == 1 ? "" : "s");

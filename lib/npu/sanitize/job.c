@@ -58,7 +58,7 @@ static void check_race(struct job_check *job, const struct npu_allocation *alloc
 /* One operator may touch an allocation many times, which is still one mistake. */
 static u64 key_of_use(const struct npu_touch *touch, const struct npu_allocation *allocation)
 {
-	return npu_hash_add(npu_operator_key(touch), allocation->allocated->hash);
+	return npu_hash_add(npu_operator_key(touch), allocation->allocated->trace.hash);
 }
 
 static void check_written(const struct npu_touch *touch, const struct npu_allocation *allocation)

@@ -26,7 +26,7 @@ u64 npu_operator_key(const struct npu_touch *touch)
 {
 	const struct npu_site *site = touch->site;
 
-	return hash_string(site->hash, npu_outline_label(site->outline, touch->command));
+	return hash_string(site->trace.hash, npu_outline_label(site->outline, touch->command));
 }
 
 u64 npu_touch_key(const struct npu_touch *touch)
@@ -94,13 +94,13 @@ void npu_report_site(const char *heading, const struct npu_site *site)
 
 	npu_report_text("  %s:\n", heading);
 	/* Start with the function that the program has called. */
-	for (; site && first + 1 < site->nr_frames; first++) {
-		npu_frame_find(site->frames[first + 1], &frame);
+	for (; site && first + 1 < site->trace.nr_frames; first++) {
+		npu_frame_find(site->trace.frames[first + 1], &frame);
 		if (!is_ours(&frame))
 			break;
 	}
-	for (u32 i = first; site && i < site->nr_frames; i++) {
-		npu_frame_find(site->frames[i], &frame);
+	for (u32 i = first; site && i < site->trace.nr_frames; i++) {
+		npu_frame_find(site->trace.frames[i], &frame);
 		npu_report_text("    %s (%s+%#llx)\n", *frame.function ? frame.function : "?",
 				frame.file, (u64)frame.offset);
 		if (!strcmp(frame.function, "main"))

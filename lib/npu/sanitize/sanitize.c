@@ -220,7 +220,7 @@ void npu_sanitizer_stale_handle(const char *kind)
 	if (!site)
 		return;
 	npu_sanitizer_lock();
-	if (npu_report_begin(NPU_CHECK_LIFETIME, site->hash)) {
+	if (npu_report_begin(NPU_CHECK_LIFETIME, site->trace.hash)) {
 		npu_report_text("the handle of a destroyed %s is used\n", kind);
 		npu_report_site("It is used by", site);
 		npu_report_end("destroy the handle once, and only after its last use");

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: MIT
 
-#include <execinfo.h>
-
 #include "site.h"
 
 struct npu_site *npu_site_here(void)
 {
 	struct npu_site *site = npu_sanitizer_alloc(sizeof(*site));
 
-	npu_defer_cancel();
 	if (!site)
 		return NULL;
 	site->refs = 1;
-	site->nr_frames = backtrace(site->frames, NPU_SITE_FRAMES);
-	site->hash = npu_hash_bytes(site->frames, site->nr_frames * sizeof(*site->frames));
+	npu_backtrace_take(&site->trace);
 	return site;
 }
 

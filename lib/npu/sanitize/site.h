@@ -3,10 +3,8 @@
 #ifndef NPU_LIB_SANITIZE_SITE_H
 #define NPU_LIB_SANITIZE_SITE_H
 
+#include "backtrace.h"
 #include "npu/cmdbuf/outline.h"
-#include "state.h"
-
-#define NPU_SITE_FRAMES 24
 
 struct npu_site {
 	atomic_uint refs;
@@ -16,13 +14,10 @@ struct npu_site {
 	struct npu_outline *outline;
 	/* For the other jobs: "an upload" or "a download". */
 	const char *transfer;
-	/* Of the frames alone. */
-	u64 hash;
-	u32 nr_frames;
-	void *frames[NPU_SITE_FRAMES];
+	struct npu_backtrace trace;
 };
 
-/* The caller's site, or NULL. Unwinding is slow, so call this before taking the lock. */
+/* The caller's site, or NULL. Call this before taking the lock. */
 struct npu_site *npu_site_here(void);
 
 /* These two accept NULL, and need no lock. */

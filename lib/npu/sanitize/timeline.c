@@ -87,46 +87,61 @@ void npu_timeline_tick(struct npu_timeline *timeline)
 	timeline->clock->ticks[timeline->slot] = ++npu_sanitizer.last_tick;
 }
 
-void npu_timeline_remove(struct npu_open_access *access)
+/* Take an access off its two lists, but not out of its timeline's set. */
+static void unlist(struct npu_open_access *access)
 {
-	struct npu_timeline *timeline = access->timeline;
-
-	npu_range_remove(&timeline->by_address[access->touch.written], &access->range);
-	TAILQ_REMOVE(&timeline->accesses, access, link);
+	TAILQ_REMOVE(&access->timeline->accesses, access, link);
 	TAILQ_REMOVE(&npu_sanitizer.accesses, access, link_of_all);
 	npu_sanitizer.nr_accesses--;
 	npu_site_put(access->touch.site);
+}
+
+void npu_timeline_remove(struct npu_open_access *access)
+{
+	npu_range_remove(&access->timeline->by_address[access->touch.written], &access->range);
+	unlist(access);
 	free(access);
+}
+
+/* An entry for @touch that is in the set but on no list: a new one, or that of an equal access. */
+static struct npu_open_access *take_entry(struct npu_timeline *timeline,
+					  const struct npu_touch *touch)
+{
+	const struct npu_region *region = &touch->region;
+	struct npu_range **set = &timeline->by_address[touch->written];
+	u64 id = npu_hash_add(npu_region_hash(region), touch->indexed);
+	struct npu_open_access *access = (void *)npu_range_get(*set, region->begin, id);
+
+	if (access) {
+		npu_pinned_verify(access);
+		unlist(access);
+		return access;
+	}
+	if (npu_sanitizer.nr_accesses == MAX_ACCESSES)
+		npu_timeline_remove(TAILQ_FIRST(&npu_sanitizer.accesses));
+	access = malloc(sizeof(*access));
+	if (!access)
+		return NULL;
+	access->range = (struct npu_range){ .begin = region->begin, .end = region->end, .id = id };
+	npu_range_add(set, &access->range);
+	return access;
 }
 
 void npu_timeline_add(struct npu_timeline *timeline, const struct npu_touch *touch,
 		      const void *pinned)
 {
-	struct npu_range **set = &timeline->by_address[touch->written];
-	u64 id = npu_hash_add(npu_region_hash(&touch->region), touch->indexed);
-	struct npu_open_access *equal = (void *)npu_range_get(*set, touch->region.begin, id);
-	struct npu_open_access *access = malloc(sizeof(*access));
+	struct npu_open_access *access = take_entry(timeline, touch);
 
 	if (!access) {
 		npu_sanitizer_give_up();
 		return;
 	}
-	*access = (struct npu_open_access){
-		.range = { .begin = touch->region.begin, .end = touch->region.end, .id = id },
-		.touch = *touch,
-		.timeline = timeline,
-		.tick = last_tick(timeline),
-		.pinned = pinned,
-	};
+	access->touch = *touch;
+	access->timeline = timeline;
+	access->tick = last_tick(timeline);
+	access->pinned = pinned;
 	npu_site_get(touch->site);
 	npu_pinned_remember(access);
-	if (equal) {
-		npu_pinned_verify(equal);
-		npu_timeline_remove(equal);
-	} else if (npu_sanitizer.nr_accesses == MAX_ACCESSES) {
-		npu_timeline_remove(TAILQ_FIRST(&npu_sanitizer.accesses));
-	}
-	npu_range_add(set, &access->range);
 	TAILQ_INSERT_TAIL(&timeline->accesses, access, link);
 	TAILQ_INSERT_TAIL(&npu_sanitizer.accesses, access, link_of_all);
 	npu_sanitizer.nr_accesses++;
@@ -161,20 +176,31 @@ void npu_timeline_follow(struct npu_timeline *timeline, const struct npu_clock *
 						       clock->ticks[slot]);
 }
 
+static void close_up_to(struct npu_timeline *timeline, u64 tick)
+{
+	struct npu_open_access *access = TAILQ_FIRST(&timeline->accesses);
+	bool all = tick >= last_tick(timeline);
+
+	while (access && access->tick <= tick) {
+		struct npu_open_access *next = TAILQ_NEXT(access, link);
+
+		npu_pinned_verify(access);
+		if (!all)
+			npu_range_remove(&timeline->by_address[access->touch.written],
+					 &access->range);
+		unlist(access);
+		free(access);
+		access = next;
+	}
+	if (all)
+		memset(timeline->by_address, 0, sizeof(timeline->by_address));
+}
+
 void npu_timeline_close(const struct npu_clock *clock)
 {
-	for (u32 slot = 0; slot < clock->count; slot++) {
-		struct npu_timeline *timeline = npu_sanitizer.timelines.items[slot];
-		struct npu_open_access *access = timeline ? TAILQ_FIRST(&timeline->accesses) : NULL;
-
-		while (access && access->tick <= clock->ticks[slot]) {
-			struct npu_open_access *next = TAILQ_NEXT(access, link);
-
-			npu_pinned_verify(access);
-			npu_timeline_remove(access);
-			access = next;
-		}
-	}
+	for (u32 slot = 0; slot < clock->count; slot++)
+		if (npu_sanitizer.timelines.items[slot])
+			close_up_to(npu_sanitizer.timelines.items[slot], clock->ticks[slot]);
 }
 
 struct timeline_search {

@@ -83,11 +83,12 @@ static void mark_in_page(u64 **page, u64 begin, u64 end)
 		fill_page(page);
 }
 
+/* The page is not one that is known to have no such byte. */
 static bool find_in_page(const u64 *page, u64 begin, u64 end, bool written, u64 *found)
 {
 	if (!page || page == FULL_PAGE) {
 		*found = begin;
-		return written == (page == FULL_PAGE);
+		return true;
 	}
 	for (u64 at = begin; at < end; at = next_boundary(at, WORD_BITS, end)) {
 		u64 word = page[at % PAGE_BYTES / WORD_BITS];
@@ -104,11 +105,13 @@ static bool find_in_page(const u64 *page, u64 begin, u64 end, bool written, u64 
 static bool find_in_range(const struct npu_written *map, u64 address, u64 size, bool written,
 			  u64 *found)
 {
-	u64 at = address - map->base, end = at + size;
+	u64 begin = address - map->base, end = begin + size;
+	const u64 *without_any = written ? NULL : FULL_PAGE;
 
-	for (; at < end; at = next_boundary(at, PAGE_BYTES, end)) {
-		if (find_in_page(map->pages[at / PAGE_BYTES], at, next_boundary(at, PAGE_BYTES, end),
-				 written, found)) {
+	for (u64 i = begin / PAGE_BYTES; i * PAGE_BYTES < end; i++) {
+		if (map->pages[i] != without_any &&
+		    find_in_page(map->pages[i], npu_max(begin, i * PAGE_BYTES),
+				 npu_min(end, (i + 1) * PAGE_BYTES), written, found)) {
 			*found += map->base;
 			return true;
 		}
