@@ -18,7 +18,7 @@ path, where, attention, output = sys.argv[1:]
 # With no layers on it, llama.cpp would still send large batches to a device that it can see.
 placement = {"npu": {"n_gpu_layers": -1},
              "cpu": {"split_mode": llama_cpp.LLAMA_SPLIT_MODE_NONE, "main_gpu": -1}}[where]
-model = llama_cpp.Llama(path, n_ctx=256, n_batch=64, logits_all=True, verbose=False,
+model = llama_cpp.Llama(path, n_ctx=256, n_batch=64, logits_all=True,
                         flash_attn=attention == "flash", **placement)
 tokens = model.tokenize(TEXT)
 model.eval(tokens[:-SINGLE])
