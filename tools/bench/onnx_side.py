@@ -39,26 +39,30 @@ def open_session(side: str, model: str) -> Any:
 
 def decoder(session: Any, place: str, past: int) -> Run:
     """On both sides the cache stays where the session has put it, by I/O binding."""
+    def step(cache: dict[str, Any], position: int) -> tuple[Any, dict[str, Any]]:
+        binding = session.io_binding()
+        binding.bind_cpu_input("input_ids", np.array([[position]]))
+        binding.bind_cpu_input("position_ids", np.array([[position]]))
+        binding.bind_cpu_input("attention_mask", np.ones((1, position + 1), np.int64))
+        binding.bind_output("logits")
+        for name, value in cache.items():
+            binding.bind_ortvalue_input(name, value)
+            binding.bind_output(name.replace("past", "present"), place)
+        session.run_with_iobinding(binding)
+        logits, *present = binding.get_outputs()
+        return logits.numpy().copy(), dict(zip(cache, present))
+
     rng = np.random.default_rng(1)
-    first = {value.name: ort.OrtValue.ortvalue_from_numpy(
-                 rng.standard_normal((1, value.shape[1], past, value.shape[3]), "f"), place)
-             for value in session.get_inputs() if value.name.startswith("past.")}
+    random = {value.name: rng.standard_normal((1, value.shape[1], past - 1, value.shape[3]), "f")
+              for value in session.get_inputs() if value.name.startswith("past.")}
+    _, first = step({name: ort.OrtValue.ortvalue_from_numpy(array)
+                     for name, array in random.items()}, past - 1)
 
     def decode() -> Any:
         cache = first
         for position in range(past, past + STEPS):
-            binding = session.io_binding()
-            binding.bind_cpu_input("input_ids", np.array([[position]]))
-            binding.bind_cpu_input("position_ids", np.array([[position]]))
-            binding.bind_cpu_input("attention_mask", np.ones((1, position + 1), np.int64))
-            binding.bind_output("logits")
-            for name, value in cache.items():
-                binding.bind_ortvalue_input(name, value)
-                binding.bind_output(name.replace("past", "present"), place)
-            session.run_with_iobinding(binding)
-            logits, *present = binding.get_outputs()
-            cache = dict(zip(cache, present))
-        return logits.numpy().copy()
+            logits, cache = step(cache, position)
+        return logits
 
     return decode
 
