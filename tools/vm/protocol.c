@@ -7,7 +7,7 @@
 
 #include "protocol.h"
 
-#define HEADER_SIZE offsetof(struct npu_frame, data)
+#define HEADER_SIZE offsetof(struct npu_vm_frame, data)
 
 /* Returns 0 or -1. A signal handler ends the wait: that is how a time-out gets through. */
 int npu_write_all(int fd, const void *data, size_t size)
@@ -30,7 +30,7 @@ int npu_write_all(int fd, const void *data, size_t size)
 
 int npu_channel_send(struct npu_channel *channel, uint32_t type, const void *data, size_t size)
 {
-	struct npu_frame frame;
+	struct npu_vm_frame frame;
 
 	frame.type = type;
 	frame.size = size;
@@ -47,7 +47,7 @@ int npu_channel_send_value(struct npu_channel *channel, uint32_t type, int32_t v
 /* Reads once. Returns 1 if that completed channel->frame, 0 if not, and -1 at the end. */
 int npu_channel_receive(struct npu_channel *channel)
 {
-	struct npu_frame *frame = &channel->frame;
+	struct npu_vm_frame *frame = &channel->frame;
 	size_t total = HEADER_SIZE + (channel->filled < HEADER_SIZE ? 0 : frame->size);
 	ssize_t got;
 

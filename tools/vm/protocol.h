@@ -63,7 +63,7 @@ enum npu_frame_type {
 /* Init's last console line if it gives up. The channel may not exist at that point. */
 #define NPU_GUEST_FAILED	"npu-vm guest: "
 
-struct npu_frame {
+struct npu_vm_frame {
 	uint32_t type;
 	uint32_t size;
 	union {
@@ -75,7 +75,7 @@ struct npu_frame {
 struct npu_channel {
 	int fd;
 	size_t filled;
-	struct npu_frame frame;
+	struct npu_vm_frame frame;
 };
 
 int npu_write_all(int fd, const void *data, size_t size);

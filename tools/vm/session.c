@@ -109,7 +109,7 @@ static void command_finish(struct session *s, int status)
 }
 
 /* If the reader has gone, the command gets SIGPIPE, as it would locally. */
-static void output_forward(struct session *s, int fd, const struct npu_frame *frame)
+static void output_forward(struct session *s, int fd, const struct npu_vm_frame *frame)
 {
 	if (!npu_write_all(fd, frame->data, frame->size) || expired)
 		return;
@@ -138,7 +138,7 @@ static void input_forward(struct session *s)
 	npu_channel_send(&s->channel, NPU_FRAME_STDIN, data, got);
 }
 
-static void frame_handle(struct session *s, const struct npu_frame *frame)
+static void frame_handle(struct session *s, const struct npu_vm_frame *frame)
 {
 	switch (frame->type) {
 	case NPU_FRAME_READY:

@@ -161,7 +161,7 @@ static void input_forward(struct command *cmd)
 
 static void host_serve(struct command *cmd)
 {
-	const struct npu_frame *frame = &cmd->channel->frame;
+	const struct npu_vm_frame *frame = &cmd->channel->frame;
 	int ret = npu_channel_receive(cmd->channel);
 
 	/* The port is disconnected for a moment after a resume. */
