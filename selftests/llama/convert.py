@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""convert.py FOLDER: download SmolLM2-135M-Instruct, and write F16, Q8_0 and Q4_0 GGUF files."""
+"""convert.py FOLDER: download SmolLM2-135M-Instruct, and write F16, Q8_0 and Q4_0 GGUF files.
+
+Each quantized file has an "expanded" twin, which holds the same rounded weights in F16.
+"""
 
 import json
 import sys
@@ -53,7 +56,17 @@ def add_tokenizer(writer, folder):
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def convert(folder, kind, path):
+def encode(weight, kind, expanded):
+    """Return the data and the type to store. Vectors stay f32."""
+    if weight.ndim == 1:
+        return weight, None
+    data = gguf.quants.quantize(weight, kind)
+    if expanded:
+        return gguf.quants.dequantize(data, kind).astype(np.float16), None
+    return data, kind
+
+
+def convert(folder, kind, expanded, path):
     config = json.loads((folder / "config.json").read_text())
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     writer = gguf.GGUFWriter(path, "llama")
@@ -64,9 +77,8 @@ def convert(folder, kind, path):
             weight = pair_neighbours(weight, config["num_attention_heads"])
         if "k_proj" in name:
             weight = pair_neighbours(weight, config["num_key_value_heads"])
-        stored = kind if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, [".weight"]), gguf.quants.quantize(weight, stored),
-                          raw_dtype=stored)
+        data, stored = encode(weight, kind, expanded)
+        writer.add_tensor(names.get_name(name, [".weight"]), data, raw_dtype=stored)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -75,7 +87,8 @@ def convert(folder, kind, path):
 
 source = Path(huggingface_hub.snapshot_download(MODEL,
                                                 allow_patterns=["*.json", "model.safetensors"]))
-for kind in ["F16", "Q8_0", "Q4_0"]:
+for stem in ["F16", "Q8_0", "Q4_0", "Q8_0-expanded", "Q4_0-expanded"]:
+    kind, _, expanded = stem.partition("-")
     partial = Path(sys.argv[1], "partial.gguf")
-    convert(source, gguf.GGMLQuantizationType[kind], partial)
-    partial.rename(partial.with_stem(kind))
+    convert(source, gguf.GGMLQuantizationType[kind], expanded, partial)
+    partial.rename(partial.with_stem(stem))

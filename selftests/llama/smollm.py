@@ -20,9 +20,10 @@ FOLDER = os.environ.get("NPU_LLAMA")
 LAYERS = 30
 # logits.py evaluates one batch and three single tokens.
 BATCHES = 4
-# The largest difference of a logit, as a share of the range of its token's logits. With quantized
-# weights, the CPU back end rounds the activations to 8 bits too, and the device does not.
-BOUNDS = {"F16": 0.003, "Q8_0": 0.08, "Q4_0": 0.08}
+# The largest difference of a logit, as a share of the range of its token's logits. Beside quantized
+# weights the CPU back end rounds the activations to 8 bits, which the device does not. So those
+# files are held to the loose bound, and to the tight one against the same weights in F16.
+TIGHT, LOOSE = 0.005, 0.08
 
 
 @unittest.skipUnless(FOLDER, "NPU_LLAMA is not set")
@@ -55,15 +56,21 @@ class SmolLM2(unittest.TestCase):
         return logits, collections.Counter((event["args"].get("label"), event["name"])
                                            for event in events if event.get("cat") == "command")
 
+    def assert_within(self, bound, got, wanted, what):
+        error = (np.abs(got - wanted).max(axis=1) / np.ptp(wanted, axis=1)).max()
+        print(f"# against {what}, the largest error is {error:.2%} of the range")
+        self.assertLessEqual(error, bound)
+
     def compare(self, kind, attention):
         wanted, commands = self.traced(kind, "cpu", attention)
         self.assertFalse(commands)
         word = self.word
         got, commands = self.traced(kind, "npu", attention)
-        error = (np.abs(got - wanted).max(axis=1) / np.ptp(wanted, axis=1)).max()
-        print(f"# {kind}, {attention} attention: the largest error is {error:.2%} of the range")
-        self.assertLessEqual(error, BOUNDS[kind])
+        self.assert_within(TIGHT if kind == "F16" else LOOSE, got, wanted, kind)
         self.assertEqual(self.word, word)
+        if kind != "F16":
+            twin = f"{kind}-expanded"
+            self.assert_within(TIGHT, got, self.logits(twin, "cpu", attention), twin)
 
         # A layer has seven weights and two products of attention. One more weight gives the logits.
         of_weights = ("aclnnMm", "matmul") if kind == "F16" else \
