@@ -112,6 +112,11 @@ class SmolLM2(unittest.TestCase):
         with open(trace) as file:
             self.assertIn("npu (vhost-user)", file.read())
 
+    def test_the_sanitizer_finds_no_mistake_and_changes_no_bit(self):
+        wanted = self.logits("F16", "npu", "flash")
+        got = self.logits("F16", "npu", "flash", NPU_SANITIZE="all")
+        self.assertEqual(got.tobytes(), wanted.tobytes())
+
     def test_an_injected_fault_reaches_llama_cpp(self):
         # Loading the model takes a few hundred jobs, and each batch over a thousand.
         run = self.start("Q8_0", "npu", "flash", NPU_FAULT="error@2000", GGML_NO_BACKTRACE="1")

@@ -322,14 +322,15 @@ TEST_F(lib, a_mistake_that_is_made_again_is_reported_once)
 }
 
 /* The two have the same frame, so that only a return address tells their submits apart. */
-#define WRITER(name, value) \
-	static __attribute__((noinline)) int name(FIXTURE_DATA(lib) * self) \
-	{ \
-		return SET(B, 0, value); \
-	}
+static __attribute__((noinline)) int one_writer(FIXTURE_DATA(lib) * self)
+{
+	return SET(B, 0, 1);
+}
 
-WRITER(one_writer, 1)
-WRITER(another_writer, 2)
+static __attribute__((noinline)) int another_writer(FIXTURE_DATA(lib) * self)
+{
+	return SET(B, 0, 2);
+}
 
 TEST_F(lib, a_backtrace_is_not_taken_for_an_earlier_one_of_the_same_depth)
 {

@@ -19,6 +19,6 @@ bool npu_array_grow(void *items, size_t *room, size_t wanted, size_t item_size);
 #define npu_array_reserve(array, more) \
 	((array)->count + (more) <= (array)->room || \
 	 npu_array_grow(&(array)->items, &(array)->room, (array)->count + (more), \
-			sizeof(*(array)->items)))
+			sizeof(typeof(*(array)->items))))
 
 #endif

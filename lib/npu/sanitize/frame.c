@@ -37,7 +37,7 @@ static const void *part_of(const struct elf_image *image, u64 offset, u64 size)
 }
 
 static void search_table(const struct elf_image *image, const elf_section *table,
-			 const elf_section *strings, struct npu_frame *frame)
+			 const elf_section *strings, struct npu_caller *frame)
 {
 	const elf_symbol *symbols = part_of(image, table->sh_offset, table->sh_size);
 	const char *names = part_of(image, strings->sh_offset, strings->sh_size);
@@ -57,7 +57,7 @@ static void search_table(const struct elf_image *image, const elf_section *table
 	}
 }
 
-static void search_image(const struct elf_image *image, struct npu_frame *frame)
+static void search_image(const struct elf_image *image, struct npu_caller *frame)
 {
 	const elf_header *header = part_of(image, 0, sizeof(*header));
 	const elf_section *sections;
@@ -71,7 +71,7 @@ static void search_image(const struct elf_image *image, struct npu_frame *frame)
 			search_table(image, &sections[i], &sections[sections[i].sh_link], frame);
 }
 
-static void search_file(const char *path, struct npu_frame *frame)
+static void search_file(const char *path, struct npu_caller *frame)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	void *bytes = MAP_FAILED;
@@ -105,13 +105,13 @@ static int holds_address(struct dl_phdr_info *info, size_t size, void *data)
 	return 0;
 }
 
-void npu_frame_find(const void *return_address, struct npu_frame *frame)
+void npu_frame_find(const void *return_address, struct npu_caller *frame)
 {
 	/* The byte before a return address belongs to the call. */
 	struct loaded_file file = { .address = (uintptr_t)return_address - 1 };
 
 	npu_defer_cancel();
-	*frame = (struct npu_frame){ .file = "an unloaded library", .offset = file.address };
+	*frame = (struct npu_caller){ .file = "an unloaded library", .offset = file.address };
 	if (!dl_iterate_phdr(holds_address, &file))
 		return;
 	frame->file = *file.path ? basename(file.path) : program_invocation_short_name;

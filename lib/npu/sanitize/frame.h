@@ -5,7 +5,7 @@
 
 #include "state.h"
 
-struct npu_frame {
+struct npu_caller {
 	/* The program or library, without its folder, and the call's address as addr2line wants it. */
 	const char *file;
 	uintptr_t offset;
@@ -13,6 +13,6 @@ struct npu_frame {
 	char function[160];
 };
 
-void npu_frame_find(const void *return_address, struct npu_frame *frame);
+void npu_frame_find(const void *return_address, struct npu_caller *frame);
 
 #endif

@@ -188,9 +188,9 @@ void npu_job_check(struct npu_timeline *timeline, struct npu_site *site,
 void npu_job_check_piece(struct npu_timeline *timeline, struct npu_site *site,
 			 const struct npu_piece *piece)
 {
+	static const char *const names[] = { "its source", "its destination" };
 	const struct npu_allocation *host = npu_allocation_find(piece->memory);
 	struct job_check job = { .timeline = timeline, .touch.site = site };
-	const char *names[] = { "its source", "its destination" };
 	u64 begin = (uintptr_t)piece->memory;
 
 	npu_timeline_tick(timeline);

@@ -22,10 +22,10 @@ struct npu_probe {
 
 /* The program with probes, while it is being made. */
 struct probed_program {
-	struct npu_cmdbuf *cmdbuf;
 	NPU_ARRAY(u8) commands;
 	NPU_ARRAY(u32) origins;
 	NPU_ARRAY(struct npu_probe) probes;
+	struct npu_cmdbuf *cmdbuf;
 	u32 slot_bytes;
 	u32 scratch_size;
 	u64 work;

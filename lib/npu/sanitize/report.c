@@ -82,14 +82,14 @@ void npu_report_command(const struct npu_site *site, u32 command)
 }
 
 /* Is it in libnpu, or in one of the libraries on top of it? */
-static bool is_ours(const struct npu_frame *frame)
+static bool is_ours(const struct npu_caller *frame)
 {
 	return !strncmp(frame->file, "libnpu", strlen("libnpu"));
 }
 
 void npu_report_site(const char *heading, const struct npu_site *site)
 {
-	struct npu_frame frame;
+	struct npu_caller frame;
 	u32 first = 0;
 
 	npu_report_text("  %s:\n", heading);
