@@ -61,7 +61,8 @@ engine_vec_sources += lib/engine/ops/pad/pad_vec.c
 
 engine_sources += lib/engine/ops/quantized_matmul/quantized_matmul.c \
 	lib/engine/ops/quantized_matmul/quantized_matmul.h
-engine_vec_sources += lib/engine/ops/quantized_matmul/quantized_matmul_vec.c
+engine_vec_sources += lib/engine/ops/quantized_matmul/dots_vec.c \
+	lib/engine/ops/quantized_matmul/expand_vec.c lib/engine/ops/quantized_matmul/parts.h
 
 engine_sources += lib/engine/ops/reduce/reduce.c lib/engine/ops/reduce/reduce.h
 engine_vec_sources += lib/engine/ops/reduce/reduce_vec.c

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The bound is matmul's (see matmul_case.c), with one more rounding for the scale. */
+/*
+ * The bound is matmul's (see matmul_case.c), with one more rounding for the scale. With few rows, a
+ * is also rounded, as docs/numerics.md says.
+ */
 
 #include <math.h>
 
@@ -19,6 +22,19 @@ static double weight(const struct npu_quantized_matmul *op, const double *b, con
 	return value * scale[(op->group ? row / op->group : 0) * n + col];
 }
 
+/* How far element @j of the row @a may be moved. */
+static double rounding(const struct npu_quantized_matmul *op, const double *a, uint64_t j)
+{
+	uint64_t count = 32 / op->bits;
+	double largest = 0;
+
+	if (op->a->dims[0] > 3 || op->a->dims[1] % 32 || op->b->strides[0] != 1)
+		return 0;
+	for (uint64_t i = 0; i < count; i++)
+		largest = fmax(largest, fabs(a[j - j % count + i]));
+	return largest * (op->out->dtype == NPU_F32 ? 0x1p-28 : 0x1p-14);
+}
+
 static bool multiplies(struct rig *rig, const struct npu_quantized_matmul *op)
 {
 	uint64_t k = op->a->dims[1], n = op->b->dims[1], count = tensor_count(op->out);
@@ -29,10 +45,11 @@ static bool multiplies(struct rig *rig, const struct npu_quantized_matmul *op)
 
 	for (uint64_t i = 0; i < count; i++) {
 		for (uint64_t j = 0; j < k; j++) {
-			double product = a[i / n * k + j] * weight(op, b, scale, j, i % n);
+			double w = weight(op, b, scale, j, i % n), product = a[i / n * k + j] * w;
 
 			want[i] += product;
-			slack[i] += (fmin(k, 256) + 21) * 0x1p-24 * fabs(product);
+			slack[i] += (fmin(k, 256) + 21) * 0x1p-24 * fabs(product) +
+				    rounding(op, a + i / n * k, j) * fabs(w);
 		}
 	}
 	rig_expect(rig, "out", op->out, want, slack);
@@ -62,7 +79,7 @@ TEST_F(op, random_products_match_the_reference)
 	struct rng *rng = &rig->rng;
 
 	for (int round = 0; round < 64; round++, rig_clear(rig)) {
-		uint64_t k = round % 8 < 6 ? 32 * rng_range(rng, 1, 4) : rng_range(rng, 0, 75);
+		uint64_t k = round % 8 < 6 ? 32 * rng_range(rng, 1, 9) : rng_range(rng, 0, 75);
 		uint64_t m = rng_range(rng, 1, round & 2 ? 3 : 8), n = rng_range(rng, 1, 37);
 		enum matmul_form form = round % 3 ? FORM_COLUMNS : rng_range(rng, 0, FORM_SCATTERED);
 		struct npu_quantized_matmul op =
@@ -75,7 +92,7 @@ TEST_F(op, random_products_match_the_reference)
 TEST_F(op, scales_follow_their_groups_across_blocks_and_segments)
 {
 	static const uint32_t cases[][5] = {
-		{ 8, 32, 1, 4192, 11 }, { 4, 96, 1, 4224, 3 }, { 8, 96, 4, 4192, 2 },
+		{ 8, 32, 1, 4192, 11 }, { 4, 96, 1, 4128, 3 }, { 8, 96, 4, 4192, 2 },
 		{ 4, 32, 4, 288, 67 }, { 8, 32, 1, 64, 530 },
 	};
 	struct rig *rig = &self->rig;
@@ -86,6 +103,25 @@ TEST_F(op, scales_follow_their_groups_across_blocks_and_segments)
 							   c[4]);
 
 		ASSERT_TRUE(multiplies(rig, &op)) TH_LOG("case %d", i);
+	}
+}
+
+TEST_F(op, elements_of_any_size_keep_their_accuracy_and_a_nan_its_row)
+{
+	struct rig *rig = &self->rig;
+
+	for (uint32_t i = 0; i < 4; i++, rig_clear(rig)) {
+		struct npu_quantized_matmul op = make_case(rig, i % 2 ? 8 : 4, 32, FORM_COLUMNS, 3, 160,
+							   i < 2 ? 6 : 8);
+		struct npu_tensor *a = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(3, 160));
+
+		for (uint64_t j = 0; j < 160; j++) {
+			tensor_set(a, j, ldexp(j % 2 ? 0x1.fffffep0 : -0x1.fffffep0, -(int)j % 23));
+			tensor_set(a, 160 + j, ldexp(rng_uniform(&rig->rng, -1, 1), i < 2 ? 100 : 3));
+			tensor_set(a, 320 + j, j == 159 ? NAN : 0);
+		}
+		op.a = a;
+		ASSERT_TRUE(multiplies(rig, &op)) TH_LOG("case %u", i);
 	}
 }
 

@@ -19,8 +19,8 @@
 #define vf_from_f16(h)		((vf)_mm256_cvtph_ps((__m128i)(h)))
 #define vf_to_f16(v)		((vh)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT))
 #define vu_widen(h)		((vu)_mm256_cvtepu16_epi32((__m128i)(h)))
-#define vi_load_s8(from)	((vi)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)(from))))
 #define vd_load_floats(from)	((vd)_mm256_cvtps_pd(_mm_loadu_ps(from)))
+#define vi_dot_pairs(a, b)	((vi)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
 
 NPU_INLINE vh vu_narrow(vu u)
 {

@@ -21,8 +21,8 @@
 #define vu_widen(h)		((vu)_mm512_cvtepu16_epi32((__m256i)(h)))
 #define vu_narrow(u)		((vh)_mm512_cvtepi32_epi16((__m512i)(u)))
 #define vf_load_bf16(from)	((vf)(vu_widen(vh_load(from)) << 16))
-#define vi_load_s8(from)	((vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)(from))))
 #define vd_load_floats(from)	((vd)_mm512_cvtps_pd(_mm256_loadu_ps(from)))
+#define vi_dot_pairs(a, b)	((vi)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
 
 #define VF_BF16_DOT
 #define vs_min_unsigned(a, b)	((vs)_mm512_min_epu16((__m512i)(a), (__m512i)(b)))

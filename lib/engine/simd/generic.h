@@ -19,12 +19,9 @@
 #define vu_narrow(u)		__builtin_convertvector(u, vh)
 #define vf_load_bf16(from)	((vf)(vu_widen(vh_load(from)) << 16))
 
-NPU_INLINE vi vi_load_s8(const void *from)
+NPU_INLINE vi vi_dot_pairs(vu a, vu b)
 {
-	signed char bytes __attribute__((__vector_size__(VF_LANES)));
-
-	__builtin_memcpy(&bytes, from, sizeof(bytes));
-	return __builtin_convertvector(bytes, vi);
+	return ((vi)(a << 16) >> 16) * ((vi)(b << 16) >> 16) + ((vi)a >> 16) * ((vi)b >> 16);
 }
 
 NPU_INLINE vd vd_load_floats(const float *from)

@@ -24,12 +24,11 @@
 #define vf_load_bf16(from)	((vf)(vu_widen(vh_load(from)) << 16))
 #define vd_load_floats(from)	((vd)vcvt_f64_f32(vld1_f32(from)))
 
-NPU_INLINE vi vi_load_s8(const void *from)
+NPU_INLINE vi vi_dot_pairs(vu a, vu b)
 {
-	u32 bytes;
+	int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
 
-	__builtin_memcpy(&bytes, from, sizeof(bytes));
-	return (vi)vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)vdup_n_u32(bytes))));
+	return (vi)vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
 }
 
 #endif

@@ -17,7 +17,7 @@
  *	vu_widen(h)		16 bits to 32, with zeros
  *	vu_narrow(u)		32 bits to 16; each lane must be below 65536
  *	vf_load_bf16(from)	VF_LANES elements of bf16, as f32
- *	vi_load_s8(from)	VF_LANES signed bytes, as 32-bit integers
+ *	vi_dot_pairs(a, b)	in each lane, the sum of two products of signed 16-bit integers
  *	vd_load_floats(from)	VD_LANES floats, as doubles
  *
  * One that defines VF_BF16_DOT also provides these:

@@ -142,6 +142,13 @@ static void fold_row(float *sums, const float *lanes, u64 pitch, u64 cols)
 	}
 }
 
+void npu_gemm_fold(const struct npu_gemm_unit *unit, u64 col, u64 cols)
+{
+	for (u64 row = 0; row < unit->rows; row++)
+		fold_row(unit->scratch->sums + row * unit->gemm->unit_cols + col,
+			 unit->scratch->lanes + row * TILE, (u64)unit->rows * TILE, cols);
+}
+
 void npu_gemm_dots(const struct npu_gemm_unit *unit)
 {
 	const struct npu_gemm_matrix *a = &unit->gemm->matrices[NPU_GEMM_A];
@@ -157,8 +164,6 @@ void npu_gemm_dots(const struct npu_gemm_unit *unit)
 
 		add_whole_tiles(unit, col, cols);
 		add_rest(unit, col, cols);
-		for (u64 row = 0; row < unit->rows; row++)
-			fold_row(scratch->sums + row * unit->gemm->unit_cols + col,
-				 scratch->lanes + row * TILE, (u64)unit->rows * TILE, cols);
+		npu_gemm_fold(unit, col, cols);
 	}
 }

@@ -163,9 +163,10 @@ static enum npu_gemm_method choose_method(const struct npu_gemm *gemm, u32 featu
 {
 	const struct npu_gemm_matrix *a = &gemm->matrices[NPU_GEMM_A];
 	const struct npu_gemm_matrix *b = &gemm->matrices[NPU_GEMM_B];
+	u64 bits = gemm->problem.b_bits;
 
 	if (gemm->m <= NPU_GEMM_DOT_ROWS && gemm->k >= TILE && b->row.step == b->size &&
-	    (!gemm->problem.b_bits || gemm->k % NPU_GEMM_GROUP == 0))
+	    (!bits || (gemm->k % NPU_GEMM_GROUP == 0 && gemm->k * bits / 8 >= NPU_GEMM_LINE)))
 		return NPU_GEMM_DOTS;
 	if ((features & NPU_FEATURE_BF16_DOT) && gemm->m >= PAIR_ROWS &&
 	    a->dtype == NPU_DTYPE_BF16 && b->dtype == NPU_DTYPE_BF16 && a->col.step == a->size)

@@ -19,6 +19,7 @@
 #define npu_gemm_run		NPU_VEC_NAME(npu_gemm_run)
 #define npu_gemm_outer		NPU_VEC_NAME(npu_gemm_outer)
 #define npu_gemm_dots		NPU_VEC_NAME(npu_gemm_dots)
+#define npu_gemm_fold		NPU_VEC_NAME(npu_gemm_fold)
 #define npu_gemm_pack_a		NPU_VEC_NAME(npu_gemm_pack_a)
 #define npu_gemm_place_a	NPU_VEC_NAME(npu_gemm_place_a)
 #define npu_gemm_pack_b		NPU_VEC_NAME(npu_gemm_pack_b)
@@ -144,6 +145,9 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
  */
 void npu_gemm_outer(const struct npu_gemm_unit *unit, const struct npu_gemm_parts *parts);
 void npu_gemm_dots(const struct npu_gemm_unit *unit);
+
+/* Fold scratch->lanes, which has 16 for each row of each column, into the sums from @col on. */
+void npu_gemm_fold(const struct npu_gemm_unit *unit, u64 col, u64 cols);
 
 /* Lay out the unit's a in the scratch, and find the block of it that starts at @k. */
 void npu_gemm_pack_a(const struct npu_gemm_unit *unit);
