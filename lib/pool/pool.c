@@ -261,7 +261,10 @@ static void *thread_main(void *arg)
 	while (!pool->stopping) {
 		u64 timer = npu_sched_next_timer(&pool->sched), now = npu_pool_now();
 
-		/* Even if its task is gone, it stays a while, so that the next submit need not wake it. */
+		/*
+		 * Even if its task is gone, it stays a while, so that the next submit need not wake
+		 * it.
+		 */
 		if (pool->nr_free && (woken || npu_sched_ready(&pool->sched, 1) || timer <= now)) {
 			woken = false;
 			work(pool, NULL);

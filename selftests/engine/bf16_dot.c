@@ -18,8 +18,6 @@
 
 enum { A, B, OUT, NR_SLOTS };
 
-void npu_gemm_task_model(struct npu_worker *worker);
-
 u64 model_dots;
 static u16 factors[2][MAX_ELEMENTS];
 static float out[MAX_ELEMENTS];
@@ -94,7 +92,8 @@ static bool gives_the_chains(const struct npu_cmd_matmul *cmd, u32 isa, u32 feat
 	void *slots[NR_SLOTS] = { factors[A], factors[B], out };
 	struct npu_plan plan = { npu_op_find(NPU_OP_MATMUL), cmd, slots, .isa = isa,
 				 .features = features, .threads = 2 };
-	struct npu_worker worker = { .scratch = memset(scratch, 0xff, sizeof(scratch)), .plan = &plan };
+	struct npu_worker worker = { .scratch = memset(scratch, 0xff, sizeof(scratch)),
+				     .plan = &plan };
 	u64 n = cmd->out.dims[1];
 
 	memset(out, 0x11, sizeof(out));
@@ -150,7 +149,8 @@ TEST(operands_down_to_the_bound_use_the_instruction)
 TEST(smaller_operands_go_to_the_fmas)
 {
 	static const int exponents[][2] = {
-		{ -57, -57 }, { -70, -56 }, { -56, -70 }, { -127, 100 }, { 100, -127 }, { -90, -90 },
+		{ -57, -57 },  { -70, -56 },  { -56, -70 },
+		{ -127, 100 }, { 100, -127 }, { -90, -90 },
 	};
 	struct rng rng = { 2 };
 

@@ -18,6 +18,8 @@
 /* The model's functions are not inlined, or the microkernels would take minutes to compile. */
 #define MODEL static __attribute__((__noinline__, __unused__))
 
+npu_task_fn npu_gemm_task_model;
+
 /* How often the instruction has been used. */
 extern u64 model_dots;
 

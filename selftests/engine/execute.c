@@ -87,7 +87,8 @@ static bool execute(const struct npu_program *program, const struct run *run)
 		if (run->backwards) {
 			const struct npu_plan *plan = worker->plan;
 
-			worker->task = plan->op->count_tasks(plan, worker->phase) - 1 - worker->task;
+			worker->task =
+				plan->op->count_tasks(plan, worker->phase) - 1 - worker->task;
 			turn = (turn + 1) % WORKERS;
 		}
 		npu_worker_run(worker);
@@ -142,7 +143,8 @@ static u32 written_type(const struct npu_program *program, u32 slot)
 
 static bool is_nan(const u8 *element, struct npu_order order)
 {
-	return order.infinity && (npu_bits_load(element, order.size) & ~order.sign) > order.infinity;
+	return order.infinity &&
+	       (npu_bits_load(element, order.size) & ~order.sign) > order.infinity;
 }
 
 /* Only the payloads of NaNs may differ. */

@@ -240,7 +240,9 @@ static void shape_timestamp(struct generator *gen, struct draft *draft)
 	draft->dtype = NPU_DTYPE_U64;
 }
 
-/* For the commands whose tensors neither all have one shape nor follow a rule of the description. */
+/*
+ * For the commands whose tensors neither all have one shape nor follow a rule of the description.
+ */
 static void (*const shapers[NPU_OPCODE_LIMIT])(struct generator *gen, struct draft *draft) = {
 	[NPU_OP_TIMESTAMP] = shape_timestamp,
 	[NPU_OP_PAD] = shape_pad,
@@ -272,7 +274,8 @@ static void draw_option(struct generator *gen, struct draft *draft, const struct
 
 	if (field->kind == NPU_FIELD_FUNC && (!field->activation || one_in(gen, 2)))
 		*value = any_func(gen, field->activation);
-	else if (field->kind == NPU_FIELD_CHOICE || (field->kind == NPU_FIELD_FLAGS && one_in(gen, 2)))
+	else if (field->kind == NPU_FIELD_CHOICE ||
+		 (field->kind == NPU_FIELD_FLAGS && one_in(gen, 2)))
 		*value = any_choice(gen, field->choices);
 	else if (field->kind == NPU_FIELD_AXIS)
 		*value = pick(gen, npu_max(rank, 1));
@@ -331,8 +334,8 @@ static void relate_tensor(struct generator *gen, struct draft *draft, const stru
 		const struct npu_field *other = &draft->op->fields[i];
 
 		if (other->types == NPU_INDICES)
-			gen->extents[((struct npu_cmd_tensor *)member(draft, other->offset))->slot] =
-				t->dims[__builtin_ctz(axes)];
+			gen->extents[((struct npu_cmd_tensor *)member(draft, other->offset))
+					     ->slot] = t->dims[__builtin_ctz(axes)];
 	}
 }
 

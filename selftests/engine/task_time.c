@@ -78,7 +78,9 @@ static int bind_slots(const struct generator *gen, const struct npu_program *pro
 
 		if (needs->bytes > SLOT_BYTES)
 			return -E2BIG;
-		slots[slot] = pieces[needs->written ? output++ : gen->extents[slot] ? INDICES : INPUTS];
+		slots[slot] = pieces[needs->written	? output++ :
+				     gen->extents[slot] ? INDICES :
+							  INPUTS];
 		if (gen->extents[slot])
 			fill_slot(gen, slot, slots[slot], needs->bytes, 1);
 	}
@@ -211,7 +213,8 @@ static int longest_task(const struct generator *gen, u64 limit_ns, u64 *ns)
 
 static void print_command(const struct npu_op *op, const void *command)
 {
-	for (const struct npu_field *field = op->fields; field < op->fields + op->nr_fields; field++) {
+	for (const struct npu_field *field = op->fields; field < op->fields + op->nr_fields;
+	     field++) {
 		const struct npu_cmd_tensor *t = npu_field_at(command, field->offset);
 
 		if (field->size == sizeof(u32))
@@ -239,8 +242,9 @@ TEST_F_TIMEOUT(tasks, none_runs_far_past_the_bound, 900)
 			struct generator gen = { .rng = { opcode * ROUNDS + round },
 						 .shape = &shapes[round % ARRAY_SIZE(shapes)] };
 			u64 ns;
-			int ret = generate_command(&gen, opcode) ? longest_task(&gen, limit_ns, &ns) :
-								   -E2BIG;
+			int ret = generate_command(&gen, opcode) ?
+					  longest_task(&gen, limit_ns, &ns) :
+					  -E2BIG;
 
 			/* A command may decline a shape that it cannot cut up. */
 			if (ret == -E2BIG)

@@ -30,7 +30,8 @@ static bool moves(struct rig *rig, const struct indexed_case *c)
 
 	for (uint64_t i = 0; i < tensor_count(c->plain); i++) {
 		uint64_t place = indices[i] < 0 ? indices[i] + extent : indices[i];
-		uint64_t at = (i / step / c->plain->dims[c->axis] * extent + place) * step + i % step;
+		uint64_t at =
+			(i / step / c->plain->dims[c->axis] * extent + place) * step + i % step;
 
 		if (c->scatters)
 			indexed[at] = plain[i];
@@ -88,7 +89,8 @@ TEST_F(op, the_last_of_equal_indices_wins)
 
 TEST_F(op, an_index_out_of_range_fails_the_job_and_names_the_command)
 {
-	static const exact_t wrong[] = { 5, -6, 0x1p31L - 1, -0x1p31L, 0x1p32L, 0x1p63L - 1, -0x1p63L };
+	static const exact_t wrong[] = { 5,	  -6,	       0x1p31L - 1, -0x1p31L,
+					 0x1p32L, 0x1p63L - 1, -0x1p63L };
 	const struct shape shape = { 2, { 3, 40 } }, column = { 2, { 3, 1 } };
 	struct rig *rig = &self->rig;
 
@@ -112,10 +114,11 @@ TEST_F(op, indices_that_change_under_a_job_reach_nothing_outside)
 	static const int64_t values[] = { 0, 4, 1, 1LL << 40, 2, -5, 3, -(1LL << 40) };
 	enum { COUNT = 512, COMMANDS = 8, ROUNDS = 40, MARK = 77 };
 	struct rig *rig = &self->rig;
-	struct npu_tensor *whole = rig_tensor_of(rig, NPU_I32, DIMS(6), VALUES(MARK, 1, 2, 3, 4, MARK));
+	struct npu_tensor *whole =
+		rig_tensor_of(rig, NPU_I32, DIMS(6), VALUES(MARK, 1, 2, 3, 4, MARK));
 	struct npu_tensor *indices = rig_tensor(rig, NPU_I64, RIG_DENSE, DIMS(COUNT));
-	struct npu_tensor *out = rig_randomize(rig, rig_tensor(rig, NPU_I32, RIG_DENSE, DIMS(COUNT)),
-					       1, 1);
+	struct npu_tensor *out =
+		rig_randomize(rig, rig_tensor(rig, NPU_I32, RIG_DENSE, DIMS(COUNT)), 1, 1);
 	int64_t *data = tensor_at(indices, 0);
 	struct npu_tensor table;
 

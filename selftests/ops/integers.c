@@ -11,15 +11,17 @@ RIG_FIXTURE(op, SEED_FROM_NAME)
 static const exact_t edges[] = {
 	NAN, INFINITY, -INFINITY, -0.0, 0.99, -0.99, 127.5, -128.5, 255.9, 65519.99, 65520, 1e300,
 	0x1p31L, -0x1p31L - 1, 0x1p32L, 0x1p63L, -0x1p63L, 0x1p64L, 0x1p-25L + 0x1p-70L, 1e-300,
-	1 + 0x1p-11L + 0x1p-50L, 1 + 0x1p-8L + 0x1p-50L, 0x1p62L + 0x1p38L + 1, 0x1p62L + 0x1p54L + 1,
-	-0x1p62L - 0x1p38L - 1, 0x1p62L + 0x1p9L + 1, 0x1p24L + 0x1p16L + 1, 0x1p62L + 0x1p38L,
+	1 + 0x1p-11L + 0x1p-50L, 1 + 0x1p-8L + 0x1p-50L, 0x1p62L + 0x1p38L + 1,
+	0x1p62L + 0x1p54L + 1, -0x1p62L - 0x1p38L - 1, 0x1p62L + 0x1p9L + 1, 0x1p24L + 0x1p16L + 1,
+	0x1p62L + 0x1p38L,
 };
 
 static struct npu_tensor *hard_values(struct rig *rig, uint32_t dtype, struct shape shape)
 {
 	struct npu_tensor *t = rig_tensor(rig, dtype, RIG_ANY, SHAPE(shape));
 
-	return dtype_is_integer(dtype) ? rig_hard_integers(rig, t) : rig_randomize(rig, t, -300, 300);
+	return dtype_is_integer(dtype) ? rig_hard_integers(rig, t) :
+					 rig_randomize(rig, t, -300, 300);
 }
 
 TEST_F(op, every_type_converts_to_every_other_with_one_rounding)
@@ -113,8 +115,10 @@ static bool computes(struct rig *rig, uint32_t func, uint32_t dtype, uint32_t ou
 
 TEST_F(op, integer_arithmetic_is_exact_modulo_the_range)
 {
-	static const uint32_t funcs[] = { NPU_IDENTITY, NPU_RELU, NPU_NEG, NPU_ABS, NPU_ADD, NPU_SUB,
-					  NPU_MUL, NPU_DIV, NPU_MIN, NPU_MAX, NPU_POW };
+	static const uint32_t funcs[] = {
+		NPU_IDENTITY, NPU_RELU, NPU_NEG, NPU_ABS, NPU_ADD, NPU_SUB, NPU_MUL, NPU_DIV,
+		NPU_MIN, NPU_MAX, NPU_POW,
+	};
 	struct rig *rig = &self->rig;
 
 	for (int round = 0; round < 8 * ARRAY_SIZE(funcs); round++, rig_clear(rig)) {
@@ -144,10 +148,12 @@ TEST_F(op, select_takes_any_type_and_broadcasts)
 		struct npu_tensor *a = hard_values(rig, dtype, shape);
 		struct npu_tensor *b = hard_values(rig, dtype,
 						   rig_broadcast_shape(rig, shape, shape.rank));
-		struct npu_tensor *condition = hard_values(rig, NPU_U8,
-							   rig_broadcast_shape(rig, shape, shape.rank));
-		struct npu_tensor *out = round % 5 ? rig_tensor(rig, dtype, RIG_ANY, SHAPE(shape)) : a;
-		exact_t *want = rig_exact_values(rig, a, out), *other = rig_exact_values(rig, b, out);
+		struct npu_tensor *condition =
+			hard_values(rig, NPU_U8, rig_broadcast_shape(rig, shape, shape.rank));
+		struct npu_tensor *out = round % 5 ? rig_tensor(rig, dtype, RIG_ANY, SHAPE(shape)) :
+						     a;
+		exact_t *want = rig_exact_values(rig, a, out),
+			*other = rig_exact_values(rig, b, out);
 		const double *chosen = rig_values(rig, condition, out);
 
 		for (uint64_t i = 0; i < tensor_count(out); i++)

@@ -172,7 +172,8 @@ static double element(struct problem *p, uint32_t group, uint64_t position)
 	case NORM_HUGE:
 		return (level + noise) * (p->c->dtype == NPU_F16 ? 1e4 : group % 2 ? 1e25 : 1.5e19);
 	case NORM_NEAR_THE_LIMIT:
-		return (p->c->dtype == NPU_F16 ? 6e4 : 3.3e38) * (position % 5 ? 0.9 + noise / 10 : -1);
+		return (p->c->dtype == NPU_F16 ? 6e4 : 3.3e38) *
+		       (position % 5 ? 0.9 + noise / 10 : -1);
 	default:
 		return level + noise * (1 + group % 3);
 	}
@@ -567,7 +568,8 @@ bool norm_case_short_dense_dims(struct rig *rig, norm_case_fn *run)
 		c.data = data[i % 3];
 		c.options = i % 2 ? NORM_USUAL : NORM_USUAL & ~NORM_SAVED;
 		if (i % 3 == 0)
-			c.options |= NORM_MIXED_TYPES | (c.mode == NPU_NORM_BATCH ? NORM_RUNNING : 0);
+			c.options |= NORM_MIXED_TYPES |
+				     (c.mode == NPU_NORM_BATCH ? NORM_RUNNING : 0);
 		if (!run(rig, &c))
 			return false;
 	}

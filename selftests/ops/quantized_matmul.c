@@ -57,7 +57,8 @@ static bool multiplies(struct rig *rig, const struct npu_quantized_matmul *op)
 }
 
 static struct npu_quantized_matmul make_case(struct rig *rig, uint32_t bits, uint32_t group,
-					     enum matmul_form form, uint64_t m, uint64_t k, uint64_t n)
+					     enum matmul_form form, uint64_t m, uint64_t k,
+					     uint64_t n)
 {
 	struct npu_quantized_matmul op = { sizeof(op), bits, group };
 	struct npu_tensor *b = matmul_matrix(rig, bits == 8 ? NPU_I8 : NPU_U8, form,
@@ -65,8 +66,8 @@ static struct npu_quantized_matmul make_case(struct rig *rig, uint32_t bits, uin
 
 	op.a = rig_random_floats(rig, (struct shape){ 2, { m, k } }, 1);
 	op.b = rig_randomize(rig, b, bits == 8 ? -129 : 0, bits == 8 ? 128 : 256);
-	op.scale = rig_random_floats(rig, (struct shape){ 2, { group ? (k + group - 1) / group : 1, n } },
-				     0.1);
+	op.scale = rig_random_floats(
+		rig, (struct shape){ 2, { group ? (k + group - 1) / group : 1, n } }, 0.1);
 	if (n % 2)
 		op.bias = rig_random_floats(rig, (struct shape){ 2, { 1, n } }, 1);
 	op.out = rig_tensor(rig, n % 4 ? NPU_F32 : NPU_F16, RIG_ANY, DIMS(m, n));
@@ -81,7 +82,8 @@ TEST_F(op, random_products_match_the_reference)
 	for (int round = 0; round < 64; round++, rig_clear(rig)) {
 		uint64_t k = round % 8 < 6 ? 32 * rng_range(rng, 1, 9) : rng_range(rng, 0, 75);
 		uint64_t m = rng_range(rng, 1, round & 2 ? 3 : 8), n = rng_range(rng, 1, 37);
-		enum matmul_form form = round % 3 ? FORM_COLUMNS : rng_range(rng, 0, FORM_SCATTERED);
+		enum matmul_form form = round % 3 ? FORM_COLUMNS :
+						    rng_range(rng, 0, FORM_SCATTERED);
 		struct npu_quantized_matmul op =
 			make_case(rig, round % 2 ? 8 : 4, 32 * rng_range(rng, 0, 2), form, m, k, n);
 
@@ -99,8 +101,8 @@ TEST_F(op, scales_follow_their_groups_across_blocks_and_segments)
 
 	for (int i = 0; i < ARRAY_SIZE(cases); i++, rig_clear(rig)) {
 		const uint32_t *c = cases[i];
-		struct npu_quantized_matmul op = make_case(rig, c[0], c[1], FORM_COLUMNS, c[2], c[3],
-							   c[4]);
+		struct npu_quantized_matmul op =
+			make_case(rig, c[0], c[1], FORM_COLUMNS, c[2], c[3], c[4]);
 
 		ASSERT_TRUE(multiplies(rig, &op)) TH_LOG("case %d", i);
 	}
@@ -111,13 +113,14 @@ TEST_F(op, elements_of_any_size_keep_their_accuracy_and_a_nan_its_row)
 	struct rig *rig = &self->rig;
 
 	for (uint32_t i = 0; i < 4; i++, rig_clear(rig)) {
-		struct npu_quantized_matmul op = make_case(rig, i % 2 ? 8 : 4, 32, FORM_COLUMNS, 3, 160,
-							   i < 2 ? 6 : 8);
+		struct npu_quantized_matmul op =
+			make_case(rig, i % 2 ? 8 : 4, 32, FORM_COLUMNS, 3, 160, i < 2 ? 6 : 8);
 		struct npu_tensor *a = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(3, 160));
 
 		for (uint64_t j = 0; j < 160; j++) {
 			tensor_set(a, j, ldexp(j % 2 ? 0x1.fffffep0 : -0x1.fffffep0, -(int)j % 23));
-			tensor_set(a, 160 + j, ldexp(rng_uniform(&rig->rng, -1, 1), i < 2 ? 100 : 3));
+			tensor_set(a, 160 + j,
+				   ldexp(rng_uniform(&rig->rng, -1, 1), i < 2 ? 100 : 3));
 			tensor_set(a, 320 + j, j == 159 ? NAN : 0);
 		}
 		op.a = a;

@@ -103,7 +103,8 @@ TEST_F(op, every_kind_works_on_any_type_and_axes)
 		uint32_t kind = round % 6, dtype = rng_range(&rig->rng, NPU_I8, NPU_U64);
 		struct shape shape = rig_random_shape(rig, 1, 400);
 		uint32_t axes = rng_range(&rig->rng, 0, (1 << shape.rank) - 1);
-		struct npu_tensor *x = random_x(rig, round / 6 % 2 ? dtype : rig_float_type(rig), shape);
+		struct npu_tensor *x =
+			random_x(rig, round / 6 % 2 ? dtype : rig_float_type(rig), shape);
 
 		if (kind >= NPU_REDUCE_ARGMAX)
 			axes = 1U << axes % shape.rank;
@@ -134,7 +135,8 @@ TEST_F(op, long_reductions_are_carried_between_phases)
 
 	for (uint32_t i = 0; i < 6; i++, rig_clear(rig)) {
 		uint32_t dtype = i == 1 ? NPU_I32 : NPU_F32;
-		struct npu_tensor *along = rig_tensor_at(rig, dtype, DIMS(9001), (uint64_t[]){ 32 }, 0);
+		struct npu_tensor *along =
+			rig_tensor_at(rig, dtype, DIMS(9001), (uint64_t[]){ 32 }, 0);
 		struct npu_tensor *across = rig_tensor_at(rig, dtype, DIMS(30, 300),
 							  (uint64_t[]){ 9600, 24 }, 0);
 
@@ -169,7 +171,8 @@ TEST_F(op, wrong_reductions_are_refused)
 	EXPECT_REFUSED(EINVAL, "reduced axes", RECORD(NPU_REDUCE_SUM, 1, x, out));
 	EXPECT_REFUSED(EOPNOTSUPP, "both", RECORD(NPU_REDUCE_SUM, 2, x, index));
 	EXPECT_REFUSED(EOPNOTSUPP, "i64", RECORD(NPU_REDUCE_ARGMAX, 2, x, out));
-	EXPECT_REFUSED(EINVAL, "exactly one", RECORD(NPU_REDUCE_ARGMAX, 3, x, DENSE(NPU_I32, 1, 1)));
+	EXPECT_REFUSED(EINVAL, "exactly one",
+		       RECORD(NPU_REDUCE_ARGMAX, 3, x, DENSE(NPU_I32, 1, 1)));
 	EXPECT_REFUSED(EINVAL, "no greatest", RECORD(NPU_REDUCE_ARGMAX, 2, DENSE(NPU_F32, 3, 0), index));
 }
 

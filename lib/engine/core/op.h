@@ -24,17 +24,19 @@ struct npu_op {
 	const char *failure;
 
 	/*
-	 * Optional, and called once all rules of the fields hold. It refuses whatever else could not
-	 * run safely. It also sets the scratch size, which may be an upper bound, and the work, if
-	 * that is not the number of elements in the largest output.
+	 * Optional, and called once all rules of the fields hold. It refuses whatever else could
+	 * not run safely. It also sets the scratch size, which may be an upper bound, and the work,
+	 * if that is not the number of elements in the largest output.
 	 */
 	int (*check)(struct npu_check *check, const void *command);
-	/* Sets nr_phases, at least 1, and the state. It runs under the back end's lock: be brief. */
+	/*
+	 * Sets nr_phases, at least 1, and the state. It runs under the back end's lock: be brief.
+	 */
 	void (*plan)(struct npu_plan *plan);
 	/* Returns at least 1, even for empty operands. */
 	u64 (*count_tasks)(const struct npu_plan *plan, u64 phase);
 	/* Runs one task, in about 100 microseconds at most, whatever the shape. */
-	npu_task_fn *run[NPU_NR_ISAS];
+	void (*run[NPU_NR_ISAS])(struct npu_worker *worker);
 };
 
 /* Every opcode is below this, since a device reports its opcodes as a mask. */

@@ -14,17 +14,20 @@ NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 c
 	for (; stride == size && i + VF_LANES <= count; i += VF_LANES)
 		vf_store(to + i, vf_load_as(dtype, from + i * size));
 	if (!stride && count) {
-		vf all = dtype == NPU_DTYPE_F32 ? (vf)(*(const u32 *)from | (vu){}) :
-						  vf_load_as(dtype, (vh[]){ *(const u16 *)from | (vh){} });
+		vf all = dtype == NPU_DTYPE_F32 ?
+				 (vf)(*(const u32 *)from | (vu) {}) :
+				 vf_load_as(dtype, (vh[]){ *(const u16 *)from | (vh) {} });
 
 		for (; i < count; i += VF_LANES)
-			vf_store(to + i, (vf)((vi)all & vi_first((s32)npu_min(count - i, VF_LANES))));
+			vf_store(to + i,
+				 (vf)((vi)all & vi_first((s32)npu_min(count - i, VF_LANES))));
 	}
 	while (i < count) {
-		u64 length = npu_min(count - i, GATHERED), last = (length - 1) / VF_LANES * VF_LANES;
+		u64 length = npu_min(count - i, GATHERED),
+		    last = (length - 1) / VF_LANES * VF_LANES;
 		u8 *into = dtype == NPU_DTYPE_F32 ? (u8 *)(to + i) : packed;
 
-		vf_store(into + last * size, (vf){});
+		vf_store(into + last * size, (vf) {});
 		_Pragma("GCC unroll 4")
 		for (u64 j = 0; j < length; j++)
 			__builtin_memcpy(into + j * size, from + (i + j) * stride, size);

@@ -29,7 +29,9 @@ void npu_integers_in(u64 *to, const struct npu_view *from, u64 cols, u64 rows,
 void npu_integers_out(const struct npu_view *to, u64 *from, u64 cols, u64 rows,
 		      struct npu_wide_scratch *scratch);
 
-/* a = func(a, b), for one of NPU_FUNCS_OF_INTEGERS. For a function of one operand, pass @a twice. */
+/*
+ * a = func(a, b), for one of NPU_FUNCS_OF_INTEGERS. For a function of one operand, pass @a twice.
+ */
 void npu_integers_apply(u32 func, bool is_signed, u64 *a, const u64 *b, u64 count);
 
 #endif

@@ -103,7 +103,8 @@ static void saturate(u64 *row, u64 count, u32 to, u32 from)
 	const struct npu_order order = npu_order_of(to);
 	const u64 highest = order.sign ? order.sign - 1 : ~0ULL >> (64 - 8 * order.size);
 	const s64 lowest = (s64)-order.sign;
-	const bool is_signed = npu_element_is_signed(from), is_integer = npu_element_is_integer(from);
+	const bool is_signed = npu_element_is_signed(from),
+		   is_integer = npu_element_is_integer(from);
 
 	for (u64 i = 0; i < count; i++) {
 		double value = ((const double *)row)[i];

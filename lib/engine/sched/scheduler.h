@@ -141,7 +141,9 @@ bool npu_sched_fault_valid(u32 fault, u32 fault_ms);
 void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
 		      struct npu_sched_job *job, u64 now);
 
-/* Let a blocked job go, or fail it with @error. Harmless for one that has ended but is still alive. */
+/*
+ * Let a blocked job go, or fail it with @error. Harmless for one that has ended but is still alive.
+ */
 void npu_sched_unblock(struct npu_sched *sched, struct npu_sched_job *job, int error, u64 now);
 
 /* End the queue's jobs with @error, as soon as the tasks in flight have been retired. */
@@ -164,8 +166,8 @@ void npu_sched_lease(struct npu_sched *sched, u64 until);
 bool npu_sched_claim(struct npu_sched *sched, struct npu_worker *worker, u64 now);
 
 /*
- * Run the claimed task, without the lock. The back end provides the FPU, set to round to nearest with
- * denormals kept and exceptions masked.
+ * Run the claimed task, without the lock. The back end provides the FPU, set to round to nearest
+ * with denormals kept and exceptions masked.
  */
 void npu_worker_run(struct npu_worker *worker);
 

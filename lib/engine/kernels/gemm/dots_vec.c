@@ -120,7 +120,8 @@ static void add_rest(const struct npu_gemm_unit *unit, u64 col, u64 cols)
 		for (u64 i = 0; i < (u64)unit->rows * TILE; i += VF_LANES, lanes += VF_LANES) {
 			vf a = vf_load(scratch->a + i / TILE * NPU_GEMM_A_PITCH + whole + i % TILE);
 
-			vf_store(lanes, vf_fma(a, vf_load(scratch->row + i % TILE), vf_load(lanes)));
+			vf_store(lanes,
+				 vf_fma(a, vf_load(scratch->row + i % TILE), vf_load(lanes)));
 		}
 	}
 }

@@ -51,7 +51,7 @@ NPU_INLINE vf load_b(enum npu_gemm_format format, const u8 *row, u64 part)
 NPU_INLINE vf load_a(enum npu_gemm_format format, const u8 *at)
 {
 	return format < NPU_GEMM_BF16_PAIRS ? vf_set1(*(const float *)at) :
-					      (vf)(*(const u32 *)at | (vu){});
+					      (vf)(*(const u32 *)at | (vu) {});
 }
 
 NPU_INLINE vf add_product(enum npu_gemm_format format, vf a, vf b, vf sum)
@@ -135,15 +135,17 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 	}
 #define NAME(format, height, strips) [NPU_GEMM_##format] = multiply_##format##_##height##x##strips,
 #define DEFINE_SHAPE(height, strips) FORMATS(DEFINE, height, strips)
-#define LIST_SHAPE(height, strips) [height] = { strips, { FORMATS(NAME, height, strips) } },
+#define LIST_SHAPE(height, strips) [height] = { { FORMATS(NAME, height, strips) }, strips },
+
+typedef void micro_fn(const struct npu_gemm_panel *);
+
+struct micro_shape {
+	micro_fn *multiply[NPU_GEMM_FORMATS];
+	u32 nr_strips;
+};
 
 SHAPES(DEFINE_SHAPE)
 NARROW_SHAPES(DEFINE_SHAPE)
-
-struct micro_shape {
-	u32 nr_strips;
-	void (*multiply[NPU_GEMM_FORMATS])(const struct npu_gemm_panel *panel);
-};
 
 static const struct micro_shape *find_shape(u32 height, u32 nr_strips)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * A unit as outer products. b is cut into blocks, and the microkernels multiply each block with every
- * panel of a while they prefetch the next block. The sums of the blocks are added in order.
+ * A unit as outer products. b is cut into blocks, and the microkernels multiply each block with
+ * every panel of a while they prefetch the next block. The sums of the blocks are added in order.
  */
 
 #include "unit.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Laying out a unit's rows of a as f32. The microkernels take any strides, so nothing is transposed.
- * An a with dense columns is packed column by column, and any other block by block and row by row.
+ * Laying out a unit's rows of a as f32. The microkernels take any strides, so nothing is
+ * transposed. An a with dense columns is packed column by column, and any other block by block and
+ * row by row.
  */
 
 #include "unit.h"
@@ -33,11 +34,13 @@ struct npu_gemm_rows npu_gemm_place_a(const struct npu_gemm_unit *unit, u32 k)
 	enum a_layout layout = layout_of(unit);
 
 	if (layout == A_IN_PLACE)
-		return (struct npu_gemm_rows){ unit->data[NPU_GEMM_A] + k * size, a->row.step, size };
+		return (struct npu_gemm_rows){ unit->data[NPU_GEMM_A] + k * size, a->row.step,
+					       size };
 	if (layout == A_BY_COLUMNS)
 		return (struct npu_gemm_rows){ packed, size, size * unit->rows };
 	return (struct npu_gemm_rows){
-		packed, size * npu_round_up(npu_gemm_block_depth(unit, k), NPU_GEMM_TILE), sizeof(u32)
+		packed, size * npu_round_up(npu_gemm_block_depth(unit, k), NPU_GEMM_TILE),
+		sizeof(u32)
 	};
 }
 
@@ -87,7 +90,8 @@ static void pack_row(const struct npu_gemm_unit *unit, u64 row)
 			    row * npu_round_up(depth, NPU_GEMM_TILE);
 
 		if (a->col.step == a->size && depth >= VF_LANES)
-			widen(a->dtype, to, from, depth, row + 2 < unit->rows ? 2 * a->row.step : 0);
+			widen(a->dtype, to, from, depth,
+			      row + 2 < unit->rows ? 2 * a->row.step : 0);
 		else
 			npu_row_load(to, from, a->dtype, a->col.step, depth);
 	}

@@ -2,9 +2,10 @@
 /*
  * Laying out bf16 in pairs for vf_dot_bf16(), and deciding whether that instruction may be used.
  *
- * The instruction is two FMAs, except that it flushes subnormal numbers. If every operand is zero or
- * at least 2^-56, then every product and every sum is a multiple of 2^-126, and nothing is flushed.
- * A block in which a or b has a smaller operand is marked, and goes to a microkernel of plain FMAs.
+ * The instruction is two FMAs, except that it flushes subnormal numbers. If every operand is zero
+ * or at least 2^-56, then every product and every sum is a multiple of 2^-126, and nothing is
+ * flushed. A block in which a or b has a smaller operand is marked, and goes to a microkernel of
+ * plain FMAs.
  *
  * An odd depth is padded with -0 in a and +0 in b. Adding their product, -0, changes no sum.
  */
@@ -33,13 +34,14 @@ NPU_INLINE bool saw_tiny(vs least)
 static vs pair_row(u8 *to, const u8 *from, u64 depth, vs least)
 {
 	for (u64 k = 0; k < depth; k += 2ULL * VF_LANES) {
-		vs elements = MINUS_ZERO | (vs){};
+		vs elements = MINUS_ZERO | (vs) {};
 		vu pairs;
 
 		if (k + 2ULL * VF_LANES <= depth)
 			elements = (vs)vf_load(from + k * sizeof(u16));
 		else
-			__builtin_memcpy(&elements, from + k * sizeof(u16), (depth - k) * sizeof(u16));
+			__builtin_memcpy(&elements, from + k * sizeof(u16),
+					 (depth - k) * sizeof(u16));
 		pairs = (vu)elements << 16 | (vu)elements >> 16;
 		least = watch(least, pairs);
 		/* This may run into the next row, which comes later. */
@@ -55,7 +57,7 @@ void npu_gemm_pair_a(const struct npu_gemm_unit *unit)
 	for (u64 k = 0; k < unit->depth; k += BLOCK_DEPTH) {
 		const u8 *from = unit->data[NPU_GEMM_A] + k * sizeof(u16);
 		struct npu_gemm_rows to = npu_gemm_place_a(unit, k);
-		vs least = ~(vs){};
+		vs least = ~(vs) {};
 
 		for (u64 row = 0; row < unit->rows; row++)
 			least = pair_row((u8 *)to.data + row * to.pitch, from + row * pitch,
@@ -86,7 +88,7 @@ struct npu_gemm_strips npu_gemm_pair_b(const struct npu_gemm_unit *unit,
 {
 	const u64 strip_bytes = sizeof(u16) * BLOCK_DEPTH * TILE;
 	struct npu_gemm_scratch *scratch = unit->scratch;
-	vs least = ~(vs){};
+	vs least = ~(vs) {};
 	bool tiny;
 
 	for (u64 s = 0; s * TILE < block->cols; s++)

@@ -98,7 +98,9 @@ struct npu_gemm_strips {
 	enum npu_gemm_format format;
 };
 
-/* One block's worth of the unit's rows of a. @pitch leads to the next row and @step to the next k. */
+/*
+ * One block's worth of the unit's rows of a. @pitch leads to the next row and @step to the next k.
+ */
 struct npu_gemm_rows {
 	const u8 *data;
 	u64 pitch;
@@ -155,7 +157,8 @@ struct npu_gemm_rows npu_gemm_place_a(const struct npu_gemm_unit *unit, u32 k);
 
 /*
  * Copy a block that starts at @from, on a tile's corner, into strips of the same 16-bit or 32-bit
- * elements, each with room for NPU_GEMM_BLOCK_DEPTH rows. Not for plain NZ, which is strips already.
+ * elements, each with room for NPU_GEMM_BLOCK_DEPTH rows. Not for plain NZ, which is strips
+ * already.
  */
 void npu_gemm_pack_b(u8 *to, const struct npu_gemm_matrix *b, const u8 *from, u32 depth, u32 cols);
 struct npu_gemm_strips npu_gemm_place_b(const struct npu_gemm_unit *unit,

@@ -17,7 +17,8 @@ static int check_common(struct npu_check *check, u32 flags, const struct npu_cmd
 			const struct npu_cmd_tensor *mean, const struct npu_cmd_scalar *epsilon)
 {
 	if (epsilon->value >= F32_INFINITY && epsilon->value != F32_MINUS_ZERO)
-		return npu_refuse(check, -EINVAL, epsilon, "epsilon must be finite and not negative");
+		return npu_refuse(check, -EINVAL, epsilon,
+				  "epsilon must be finite and not negative");
 	if ((flags & NPU_CMD_NORM_RMS) && npu_operand_present(mean))
 		return npu_refuse(check, -EINVAL, mean, "mean is given, but RMS norm has none");
 	check->needs->work = npu_operand_elements(x);
@@ -35,7 +36,8 @@ static int require_if(struct npu_check *check, bool needed, const struct npu_cmd
 static int require_exactly_if(struct npu_check *check, bool needed, const struct npu_cmd_tensor *t)
 {
 	if (!needed && npu_operand_present(t))
-		return npu_refuse(check, -EINVAL, t, "{this.name} cannot be given with flags {flags}");
+		return npu_refuse(check, -EINVAL, t,
+				  "{this.name} cannot be given with flags {flags}");
 	return require_if(check, needed, t);
 }
 

@@ -12,8 +12,8 @@
  *
  * For each bundle, a sweep takes its steps, each of which is a pair of sums over all spans. It then
  * maps every block to the output. A layer norm of [128, 768] in f32 thus has 26 bundles of up to 5
- * rows, one span and one step, and a task takes several whole bundles. A batch norm of a large image
- * has one bundle and thousands of spans, so its sweep is split among tasks; see below.
+ * rows, one span and one step, and a task takes several whole bundles. A batch norm of a large
+ * image has one bundle and thousands of spans, so its sweep is split among tasks; see below.
  *
  * The first sweep's groups are those of the norm. A second sweep may sum dscale and dbias, so its
  * groups are their elements. It needs the statistics that the first computed. If there are too many
@@ -88,8 +88,8 @@ struct npu_norm_side {
 
 /*
  * Where the dense dim of x is too short for vectors, the lanes of a block run over two dims: the
- * bundle's, and this one. If it is a summed dim, a group then has several lanes. They are treated as
- * groups of their own until a step is finished, and are then merged and given the same values.
+ * bundle's, and this one. If it is a summed dim, a group then has several lanes. They are treated
+ * as groups of their own until a step is finished, and are then merged and given the same values.
  */
 struct npu_norm_fold {
 	/* This is 1 if there is no such dim. */

@@ -44,7 +44,9 @@ struct npu_norm_block {
 	u64 rows;
 	u64 lanes;
 	const struct npu_norm_groups *groups;
-	/* The bytes from an element of x to one that is worth fetching meanwhile; 0 if x is small. */
+	/*
+	 * The bytes from an element of x to one that is worth fetching meanwhile; 0 if x is small.
+	 */
 	u64 ahead;
 	/* Write around the caches. The rows of out are whole, aligned lines. */
 	bool non_temporal;

@@ -150,7 +150,7 @@ NPU_INLINE vf load_floats(struct npu_norm_view view, u64 lane, u64 count)
 
 NPU_INLINE vf keep_lanes(vf v, u64 count)
 {
-	return count < VF_LANES ? vf_select(vi_first((s32)count), v, (vf){}) : v;
+	return count < VF_LANES ? vf_select(vi_first((s32)count), v, (vf) {}) : v;
 }
 
 NPU_INLINE struct npu_norm_view view_row(const struct npu_norm_block *block, u32 role, u64 row)
@@ -238,8 +238,8 @@ NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 in
 	get_row(v, block, index, &row);
 #pragma GCC unroll 8
 	for (u32 i = 0; i < SUM_PARTS; i++) {
-		first[i] = (vf){};
-		second[i] = (vf){};
+		first[i] = (vf) {};
+		second[i] = (vf) {};
 	}
 	for (; lane + SUM_LANES <= lanes; lane += SUM_LANES) {
 #pragma GCC unroll 8
@@ -261,7 +261,7 @@ NPU_INLINE void sum_along(struct variant v, struct npu_norm_block *block, u64 in
 		second[i] += second[i + VF_PARTS];
 		if (v.kernel == NPU_NORM_SUM_SQUARES) {
 			second[i] += first[i];
-			first[i] = (vf){};
+			first[i] = (vf) {};
 		}
 	}
 	for (; lane < lanes; lane += 16) {
@@ -286,8 +286,8 @@ NPU_INLINE void sum_columns(struct variant v, struct npu_norm_block *block, u64 
 
 	for_each_unrolled(u64 i = 0; i < width; i++) {
 		centre[i] = load_group(v, block->groups->centre, lane + i * VF_LANES);
-		first[i] = begin ? vf_load(block->first + lane + i * VF_LANES) : (vf){};
-		second[i] = begin ? vf_load(block->second + lane + i * VF_LANES) : (vf){};
+		first[i] = begin ? vf_load(block->first + lane + i * VF_LANES) : (vf) {};
+		second[i] = begin ? vf_load(block->second + lane + i * VF_LANES) : (vf) {};
 	}
 	for (u64 index = begin; index < end; index++) {
 		get_row(v, block, index, &row);
@@ -331,7 +331,8 @@ NPU_INLINE void map_vector(struct variant v, const struct row *row, const struct
 
 		out = found->gain * vf_fma(-h, found->avg_gh, g - found->avg_g);
 	}
-	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count, row->non_temporal);
+	store(v.dtype, row->out.data + lane * npu_element_size(v.dtype), out, count,
+	      row->non_temporal);
 }
 
 NPU_INLINE void map_row(struct variant v, const struct npu_norm_block *block, u64 index)

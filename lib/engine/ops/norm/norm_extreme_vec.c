@@ -2,8 +2,8 @@
 /*
  * The slow path of a norm, in f64, for values whose differences or squares leave the range of f32.
  *
- * The fast path always runs first, and its results show when this is needed: a sum is not finite, or
- * a group's statistics are extreme. Ordinary data never comes here, but NaNs and infinities do.
+ * The fast path always runs first, and its results show when this is needed: a sum is not finite,
+ * or a group's statistics are extreme. Ordinary data never comes here, but NaNs and infinities do.
  */
 
 #include "norm_task.h"
@@ -11,7 +11,8 @@
 #define LINE NPU_NORM_BUNDLE
 
 /* Up to LINE elements of one group of a view, from element @first on. */
-static const float *load_line(struct npu_norm_task *task, u32 role, u64 group, u64 first, u64 length)
+static const float *load_line(struct npu_norm_task *task, u32 role, u64 group, u64 first,
+			      u64 length)
 {
 	const struct npu_norm_block *block = &task->block;
 	const struct npu_norm_view *view = &block->views[role];
@@ -30,8 +31,8 @@ static bool is_finite(const struct npu_norm_block *block, u64 group)
 }
 
 /* The sum of x - @centre over one group of the block, and of its square. */
-static void sum_around(struct npu_norm_task *task, u64 group, u64 length, double centre, double *sum,
-		       double *squares)
+static void sum_around(struct npu_norm_task *task, u64 group, u64 length, double centre,
+		       double *sum, double *squares)
 {
 	double terms = 0, products = 0;
 
@@ -107,10 +108,11 @@ void npu_norm_redo_statistics(struct npu_norm_task *task, const struct npu_norm_
 		groups->inv_std[i] = groups->gain[i];
 		if (!sums)
 			continue;
-		groups->inv_std[i] =
-			1 / __builtin_sqrt(sums->second[i] / (double)(s64)sums->count + task->epsilon);
+		groups->inv_std[i] = 1 / __builtin_sqrt(sums->second[i] / (double)(s64)sums->count +
+							task->epsilon);
 		groups->gain[i] = (float)groups->inv_std[i];
-		groups->shift[i] = (float)((groups->centre[i] - groups->mean[i]) * groups->inv_std[i]);
+		groups->shift[i] =
+			(float)((groups->centre[i] - groups->mean[i]) * groups->inv_std[i]);
 	}
 }
 
@@ -137,8 +139,9 @@ static void standardize(struct npu_norm_task *task, u32 role, bool centred)
 		for (u64 lane = 0; lane < block->lanes; lane++) {
 			u64 group = block->across ? lane : row;
 
-			values[lane] = (float)((values[lane] - (centred ? groups->mean[group] : 0)) *
-					       groups->inv_std[group]);
+			values[lane] =
+				(float)((values[lane] - (centred ? groups->mean[group] : 0)) *
+					groups->inv_std[group]);
 		}
 	}
 }

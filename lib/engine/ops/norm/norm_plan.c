@@ -199,7 +199,8 @@ static struct cut best_cut(const struct npu_norm_plan *norm, const struct npu_no
 }
 
 /* Do x, dy and out hold runs of @extent elements along @inner, with no gaps along @outer? */
-static bool dense_over(const struct npu_norm_plan *norm, u32 roles, u32 inner, u64 extent, u32 outer)
+static bool dense_over(const struct npu_norm_plan *norm, u32 roles, u32 inner, u64 extent,
+		       u32 outer)
 {
 	for (roles &= DATA_ROLES; roles; roles &= roles - 1) {
 		const struct npu_norm_operand *operand = &norm->operands[__builtin_ctz(roles)];
@@ -339,8 +340,8 @@ static void split_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep 
 	sweep->phases_per_round = sweep->maps;
 	for (u32 step = sweep->first_step; step <= sweep->last_step; step++)
 		sweep->phases_per_round += step_waves(norm, sweep, step) + 1;
-	sweep->nr_phases =
-		sweep->phases_per_round * npu_div_up(sweep->kept.nr_pieces, sweep->bundles_per_round);
+	sweep->nr_phases = sweep->phases_per_round *
+			   npu_div_up(sweep->kept.nr_pieces, sweep->bundles_per_round);
 }
 
 static void init_sweep(const struct npu_norm_plan *norm, struct npu_norm_sweep *sweep, u32 kept,
@@ -446,8 +447,8 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 		constant_in_groups(norm, NPU_NORM_SCALE) && constant_in_groups(norm, NPU_NORM_BIAS);
 	norm->own_parameters = sums && has_data && norm->uniform_parameters && parameters == kept;
 	bytes = npu_operand_elements(norm->x) * npu_element_size(norm->x->dtype);
-	norm->non_temporal =
-		operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data && bytes >= NON_TEMPORAL_BYTES;
+	norm->non_temporal = operands[NPU_NORM_OUT].data != operands[NPU_NORM_X].data &&
+			     bytes >= NON_TEMPORAL_BYTES;
 	norm->cached = bytes <= (u64)CACHED_BYTES * plan->threads;
 	sums = sums && !norm->own_parameters;
 	norm->saves = sums && has_data && !norm->given_inv_std;
@@ -478,7 +479,8 @@ void npu_norm_plan_init(struct npu_plan *plan, const struct npu_cmd_tensor *cons
 static void find_in_round(const struct npu_norm_plan *norm, u64 index, struct npu_norm_phase *phase)
 {
 	const struct npu_norm_sweep *sweep = phase->sweep;
-	u64 bundles = npu_min(sweep->bundles_per_round, sweep->kept.nr_pieces - phase->first_bundle);
+	u64 bundles =
+		npu_min(sweep->bundles_per_round, sweep->kept.nr_pieces - phase->first_bundle);
 
 	for (phase->step = sweep->first_step; phase->step <= sweep->last_step; phase->step++) {
 		u64 waves = step_waves(norm, sweep, phase->step);

@@ -52,13 +52,14 @@ static bool centre_lanes(struct npu_norm_task *task, float *lanes, u64 length)
 {
 	const float each = 1.0f / (float)(s64)length, least = npu_norm_least_squares(task);
 	const bool rms = task->norm->rms;
-	const u8 *x = npu_norm_address(task, NPU_NORM_X), *out = npu_norm_address(task, NPU_NORM_OUT);
+	const u8 *x = npu_norm_address(task, NPU_NORM_X),
+		 *out = npu_norm_address(task, NPU_NORM_OUT);
 	const u64 x_step = task->norm->operands[NPU_NORM_X].strides[task->lane_axis];
 	const u64 out_step = task->norm->operands[NPU_NORM_OUT].strides[task->lane_axis];
 	vi odd = {};
 
 	for (u64 group = 0; group < task->nr_groups; group += VF_LANES) {
-		vf origin = rms ? (vf){} : vf_load(lanes + group), offset = {}, squares = {};
+		vf origin = rms ? (vf) {} : vf_load(lanes + group), offset = {}, squares = {};
 
 		/* Meanwhile, fetch the next bundle of x and this one of the output. */
 		for (u64 i = 0; i < VF_LANES * x_step; i += NPU_NORM_LINE) {
@@ -77,7 +78,8 @@ static bool centre_lanes(struct npu_norm_task *task, float *lanes, u64 length)
 		odd |= ~((squares < 0x1p120f) & (squares >= least)) &
 		       vi_first((s32)(task->nr_groups - group));
 		vf_store(task->groups->centre + group, origin + offset);
-		vf_store(task->groups->gain + group, 1.0f / vf_sqrt(squares * each + task->epsilon));
+		vf_store(task->groups->gain + group,
+			 1.0f / vf_sqrt(squares * each + task->epsilon));
 	}
 	return !vi_any(odd);
 }
@@ -119,8 +121,8 @@ bool npu_norm_short_rows(struct npu_norm_task *task)
 		}
 	}
 	lanes_to_rows(rows, lanes, length, count);
-	npu_row_store(npu_norm_address(task, NPU_NORM_OUT), out->dtype, npu_element_size(out->dtype),
-		      rows, length * count);
+	npu_row_store(npu_norm_address(task, NPU_NORM_OUT), out->dtype,
+		      npu_element_size(out->dtype), rows, length * count);
 	npu_norm_store_groups(task, NPU_NORM_MEAN, task->groups->centre);
 	npu_norm_store_groups(task, NPU_NORM_INV_STD, task->groups->gain);
 	return true;

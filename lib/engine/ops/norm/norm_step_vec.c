@@ -212,8 +212,9 @@ static bool has_extremes(const struct npu_norm_task *task, bool computed)
 	for (u64 i = 0; i < task->nr_groups; i += VF_LANES) {
 		vf gain = computed ? vf_load(task->groups->gain + i) : vf_set1(1);
 
-		any |= ((vf_abs(vf_load(task->groups->centre + i)) >= 0x1p100f) | (gain < 0x1p-62f) |
-			(gain > 0x1p50f)) & vi_first((s32)(task->nr_groups - i));
+		any |= ((vf_abs(vf_load(task->groups->centre + i)) >= 0x1p100f) |
+			(gain < 0x1p-62f) | (gain > 0x1p50f)) &
+		       vi_first((s32)(task->nr_groups - i));
 	}
 	return vi_any(any);
 }
@@ -243,7 +244,8 @@ static void find_statistics(struct npu_norm_task *task, const struct npu_norm_su
 	} else {
 		npu_norm_fill_groups(task, groups->shift, 0);
 		npu_norm_load_groups(task, groups->centre,
-				     norm->given_running ? NPU_NORM_RUNNING_MEAN : NPU_NORM_MEAN, 0);
+				     norm->given_running ? NPU_NORM_RUNNING_MEAN : NPU_NORM_MEAN,
+				     0);
 	}
 	if (norm->given_running)
 		npu_norm_load_groups(task, variance, NPU_NORM_RUNNING_VAR, 0);

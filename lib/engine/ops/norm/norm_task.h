@@ -64,7 +64,9 @@ struct npu_norm_task {
 	u32 lane_axis;
 	/* A row steps over this many indices of its axis. */
 	u64 row_scale;
-	/* With a fold, the lanes are runs of this length, which follow each other along @run_axis. */
+	/*
+	 * With a fold, the lanes are runs of this length, which follow each other along @run_axis.
+	 */
 	u64 run;
 	u32 run_axis;
 	/* The bundle. With a fold, each lane counts as a group. */
@@ -107,12 +109,16 @@ void npu_norm_merge_sums(const struct npu_norm_task *task, u32 step, struct npu_
 void npu_norm_sum_part(struct npu_norm_task *task, u32 step, struct npu_norm_sums *sums, u64 part);
 void npu_norm_finish_step(struct npu_norm_task *task, u32 step, struct npu_norm_sums *sums);
 
-/* In norm_short_vec.c: do a whole bundle, or return false, with nothing written, if it is extreme. */
+/*
+ * In norm_short_vec.c: do a whole bundle, or return false, with nothing written, if it is extreme.
+ */
 bool npu_norm_short_rows(struct npu_norm_task *task);
 
 /* The slow path for values that overflow or underflow f32, in norm_extreme_vec.c */
 
-/* Put a block's moments in task->redone. The groups whose f32 sums cannot be trusted get new ones. */
+/*
+ * Put a block's moments in task->redone. The groups whose f32 sums cannot be trusted get new ones.
+ */
 void npu_norm_redo_moments(struct npu_norm_task *task, u64 length);
 /* Add the true sums to @sums for each group whose f32 sums are not finite, and clear those. */
 void npu_norm_redo_gradients(struct npu_norm_task *task, struct npu_norm_sums *sums, u64 length);

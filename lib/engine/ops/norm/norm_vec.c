@@ -97,7 +97,8 @@ static void run_finish_step(struct npu_norm_task *task, u64 bundle)
 	u64 tallies = task->sweep->nr_tallies;
 	u32 step = task->phase.step;
 
-	if (!npu_norm_enter_bundle(task, task->phase.first_bundle + bundle, &task->scratch->groups[bundle]))
+	if (!npu_norm_enter_bundle(task, task->phase.first_bundle + bundle,
+				   &task->scratch->groups[bundle]))
 		return;
 	npu_norm_clear_sums(task, &task->sums);
 	for (u64 tally = 0; tally < tallies && npu_norm_step_sums(task->norm, step); tally++)
@@ -111,7 +112,8 @@ static void run_map_part(struct npu_norm_task *task, u64 number)
 	/* Backwards, to begin with what the sums left in the caches. */
 	u64 part = task->phase.nr_tasks - 1 - number, bundle = part / task->sweep->nr_parts;
 
-	if (npu_norm_enter_bundle(task, task->phase.first_bundle + bundle, &task->scratch->groups[bundle]))
+	if (npu_norm_enter_bundle(task, task->phase.first_bundle + bundle,
+				  &task->scratch->groups[bundle]))
 		map_part(task, part % task->sweep->nr_parts);
 }
 

@@ -97,7 +97,8 @@ void npu_norm_load_groups(const struct npu_norm_task *task, float *to, u32 role,
 	if (!operand->data)
 		npu_norm_fill_groups(task, to, absent);
 	else if (task->block.across)
-		npu_norm_load_lanes(task, to, operand, npu_norm_address(task, role), task->nr_groups);
+		npu_norm_load_lanes(task, to, operand, npu_norm_address(task, role),
+				    task->nr_groups);
 	else
 		npu_row_load(to, npu_norm_address(task, role), operand->dtype,
 			     operand->strides[task->row_axis], task->nr_groups);

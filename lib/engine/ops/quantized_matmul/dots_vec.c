@@ -57,7 +57,7 @@ static struct quantized_line *lines_of(const struct npu_gemm_unit *unit, u64 row
 NPU_INLINE void round_lanes(struct quantized_line *line, u64 lane, vf *x, u64 count)
 {
 	/* The unit stays a normal float, and the largest element gets 15 bits. */
-	vi exponent = 15 | (vi){};
+	vi exponent = 15 | (vi) {};
 	vf unit, inverse;
 	vu integers[8];
 
@@ -84,7 +84,8 @@ NPU_INLINE void round_lanes(struct quantized_line *line, u64 lane, vf *x, u64 co
 NPU_INLINE void load_a(const struct npu_gemm_unit *unit, u64 row, u64 per_word)
 {
 	const struct npu_gemm_matrix *a = &unit->gemm->matrices[NPU_GEMM_A];
-	const u64 per_line = TILE * per_word, rest = unit->depth % per_line, whole = unit->depth - rest;
+	const u64 per_line = TILE * per_word, rest = unit->depth % per_line,
+		  whole = unit->depth - rest;
 	const u8 *from = unit->data[NPU_GEMM_A] + row * a->row.step;
 	float *plain = unit->scratch->lanes, *turned = unit->scratch->row;
 
@@ -125,7 +126,8 @@ static void load_scales(const struct npu_gemm_unit *unit, u64 col, u64 count)
 	if (cmd->group <= RUN) {
 		npu_move_in(own->scales, &view, nr_runs, count, &own->move);
 		/* Where they follow each other, fetch those of the next columns meanwhile. */
-		if (unit->col + col + 2 * count <= unit->gemm->n && view.pitch == nr_runs * view.step)
+		if (unit->col + col + 2 * count <= unit->gemm->n &&
+		    view.pitch == nr_runs * view.step)
 			for (u64 i = 0; i < count * npu_min(view.pitch, 8ULL * LINE); i += LINE)
 				__builtin_prefetch(view.data + count * view.pitch + i);
 		return;
@@ -147,7 +149,8 @@ NPU_INLINE vf spread_scales(const float *scales, u64 first, u32 bits)
 	vf spread = vf_set1(scales[first / run_words]);
 
 	for_each_unrolled(u64 lane = run_words; lane < VF_LANES; lane += run_words)
-		spread = vf_select(vi_first(lane), spread, vf_set1(scales[(first + lane) / run_words]));
+		spread = vf_select(vi_first(lane), spread,
+				   vf_set1(scales[(first + lane) / run_words]));
 	return spread;
 }
 
@@ -170,8 +173,8 @@ NPU_INLINE void add_line(vf *totals, const struct quantized_line *line, const u8
 			sum += vi_dot_pairs((vu)((signed_halves)top >> (16 - bits)),
 					    (vu)vf_load(line->pairs[i] + lane));
 		}
-		totals[v] = vf_fma(__builtin_convertvector(sum, vf) * vf_load(line->units + lane), scale,
-				   totals[v]);
+		totals[v] = vf_fma(__builtin_convertvector(sum, vf) * vf_load(line->units + lane),
+				   scale, totals[v]);
 	}
 }
 
@@ -184,7 +187,8 @@ NPU_INLINE void dot_columns(const struct npu_gemm_unit *unit, u64 row, u64 col, 
 	const u64 line_runs = LINE * 8 / bits / RUN, terms = nr_terms(unit), rows = unit->rows;
 	/* Even a prefetch stays inside b. */
 	const u64 ahead = npu_min(AHEAD_BYTES, (unit->gemm->n - unit->col - col - count) * step);
-	const struct quantized_line *const both[] = { lines_of(unit, row, 0), lines_of(unit, row, 1) };
+	const struct quantized_line *const both[] = { lines_of(unit, row, 0),
+						      lines_of(unit, row, 1) };
 	float *lanes = unit->scratch->lanes + row * TILE;
 	const u8 *first = unit->data[NPU_GEMM_B] + col * step;
 
@@ -198,13 +202,14 @@ NPU_INLINE void dot_columns(const struct npu_gemm_unit *unit, u64 row, u64 col, 
 
 			for (u64 i = 0; i < nr_lines; i++) {
 				__builtin_prefetch(b + i * LINE + ahead);
-				add_line(totals, lines + i, b + i * LINE, scales + i * line_runs, 0, bits);
+				add_line(totals, lines + i, b + i * LINE, scales + i * line_runs, 0,
+					 bits);
 			}
 			if (!rest)
 				continue;
 			__builtin_prefetch(b + nr_lines * LINE + ahead);
-			add_line(totals, lines + nr_lines, b + bytes - LINE, scales + nr_runs - line_runs,
-				 (LINE - rest) / sizeof(u32), bits);
+			add_line(totals, lines + nr_lines, b + bytes - LINE,
+				 scales + nr_runs - line_runs, (LINE - rest) / sizeof(u32), bits);
 		}
 		for_each_unrolled(u64 v = 0; v < VF_PARTS; v++)
 			vf_store(lanes + c * rows * TILE + v * VF_LANES, totals[v]);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The GEMM core's two parts for a weight of 8 or 4 bits. For *_vec.c only. Both take four bytes of a
- * column as one word, and work in runs of 32 rows, which share a scale.
+ * The GEMM core's two parts for a weight of 8 or 4 bits. For *_vec.c only. Both take four bytes of
+ * a column as one word, and work in runs of 32 rows, which share a scale.
  */
 #ifndef NPU_ENGINE_QUANTIZED_PARTS_H
 #define NPU_ENGINE_QUANTIZED_PARTS_H
@@ -15,7 +15,9 @@
 
 void npu_quantized_dots(const struct npu_gemm_unit *unit);
 
-/* The scales from row @k of the unit on. The view's columns are groups, and its rows columns of b. */
+/*
+ * The scales from row @k of the unit on. The view's columns are groups, and its rows columns of b.
+ */
 NPU_INLINE struct npu_view npu_quantized_scales(const struct npu_gemm_unit *unit, u64 k, u64 col)
 {
 	const struct npu_cmd_quantized_matmul *cmd = unit->plan->command;

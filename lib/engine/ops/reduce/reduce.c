@@ -38,7 +38,8 @@ static int check_index(struct npu_check *check, const struct npu_cmd_reduce *cmd
 				  "axes is {axes}, but an index is found along exactly one");
 	length = cmd->x.dims[__builtin_ctz(cmd->axes)];
 	if (!length)
-		return npu_refuse(check, -EINVAL, &cmd->x, "x is {x}, so it has no greatest element");
+		return npu_refuse(check, -EINVAL, &cmd->x,
+				  "x is {x}, so it has no greatest element");
 	if (cmd->out.dtype != NPU_DTYPE_I64 &&
 	    (cmd->out.dtype != NPU_DTYPE_I32 || length > 1ULL << 31))
 		return npu_refuse(check, -EOPNOTSUPP, &cmd->out,
@@ -90,7 +91,8 @@ static void reduce_plan(struct npu_plan *plan)
 	state->segment = npu_max(npu_min(NPU_TASK_COST / cost, reduced->count), 1);
 	state->nr_segments = npu_max(npu_div_up(reduced->count, state->segment), 1);
 	state->task_units = npu_max(NPU_TASK_COST / (state->segment * cost + fixed), 1);
-	state->round_units = state->nr_segments > 1 ? NPU_REDUCE_ROUND : npu_max(state->nr_units, 1);
+	state->round_units = state->nr_segments > 1 ? NPU_REDUCE_ROUND :
+						      npu_max(state->nr_units, 1);
 	plan->nr_phases =
 		npu_max(npu_div_up(state->nr_units, state->round_units) * state->nr_segments, 1);
 }

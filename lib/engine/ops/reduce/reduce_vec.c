@@ -80,7 +80,7 @@ static void compare_floats(const struct reduce_unit *unit, u64 count)
 
 		for (u64 i = lane; i < count; i += unit->lanes) {
 			vf x = vf_load(unit->row + i);
-			vi key = ordered((vi)vf_select(vf_is_nan(x), (vf)(GREATEST | (vi){}),
+			vi key = ordered((vi)vf_select(vf_is_nan(x), (vf)(GREATEST | (vi) {}),
 						       (vf)((vi)x ^ flip)));
 
 			most = (vi)vf_select((key > most) & vi_first((s32)(count - i)), (vf)key,

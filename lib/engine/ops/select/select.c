@@ -26,7 +26,8 @@ static void select_patch(const struct npu_grid *grid, const struct npu_patch *pa
 {
 	const struct npu_view out = npu_patch_view(grid, patch, 0);
 	const struct npu_view condition = npu_patch_view(grid, patch, 1);
-	const struct npu_view a = npu_patch_view(grid, patch, 2), b = npu_patch_view(grid, patch, 3);
+	const struct npu_view a = npu_patch_view(grid, patch, 2),
+			      b = npu_patch_view(grid, patch, 3);
 	const u32 size = npu_element_size(out.dtype);
 
 	for (u64 row = 0; row < patch->rows; row++) {

@@ -4,12 +4,13 @@
  *
  * A network compares fixed places, so no address depends on the data, and a row of any length needs
  * no scratch. Each step compares every place p with the place p ^ mask, and leaves the lesser entry
- * at the lower place. Places beyond the row's end are skipped, as if they held the greatest entries.
- * Ties go by the original index, which makes the sort stable.
+ * at the lower place. Places beyond the row's end are skipped, as if they held the greatest
+ * entries. Ties go by the original index, which makes the sort stable.
  *
  * Sorted runs of size / 2 are merged by the masks size - 1, size / 4, size / 8 and so on down to 1.
- * A row is cut into chunks. The first phase sorts each chunk in the worker's scratch. In every later
- * merge, each mask that reaches beyond a chunk is a phase, and one more phase takes all the rest.
+ * A row is cut into chunks. The first phase sorts each chunk in the worker's scratch. In every
+ * later merge, each mask that reaches beyond a chunk is a phase, and one more phase takes all the
+ * rest.
  */
 
 #include "engine/core/describe.h"
