@@ -16,50 +16,59 @@ struct gpt2_pass {
 	uint64_t next_id;
 };
 
+/* A virtual tensor. Once it is declared, it may be written through views. */
 static struct npu_tensor activation(struct gpt2_pass *pass, uint64_t rows, uint64_t cols)
 {
-	return (struct npu_tensor){ .size = sizeof(struct npu_tensor), .dtype = NPU_F32,
-				    .storage = NPU_STORAGE_VIRTUAL, .id = pass->next_id++,
-				    .rank = 2, .dims = { rows, cols } };
-}
+	struct npu_tensor t = { .size = sizeof(t), .dtype = NPU_F32, .storage = NPU_STORAGE_VIRTUAL,
+				.id = pass->next_id++, .rank = 2, .dims = { rows, cols } };
 
-/* A view of the memory of @t with other dims and strides, from element @first on. */
-static struct npu_tensor view(struct npu_tensor t, uint64_t first, uint32_t rank,
-			      const uint64_t *dims, const uint64_t *strides)
-{
-	t.flags = NPU_TENSOR_STRIDED | (t.storage == NPU_STORAGE_VIRTUAL ? NPU_TENSOR_VIEW : 0);
-	t.layout = NPU_ND;
-	t.offset = first * npu_dtype_size(t.dtype);
-	t.rank = rank;
-	for (uint32_t i = 0; i < NPU_MAX_RANK; i++) {
-		t.dims[i] = i < rank ? dims[i] : 0;
-		t.strides[i] = i < rank ? strides[i] : 0;
-	}
+	check(npu_cmdbuf_declare(pass->cmdbuf, &t));
 	return t;
 }
 
-/* Of a dense matrix, @count rows from @first on, and their first @cols columns. */
-static struct npu_tensor rows(struct npu_tensor t, uint64_t first, uint64_t count, uint64_t cols)
+static struct npu_tensor slice(struct npu_tensor t, int32_t axis, uint64_t first, uint64_t count)
 {
-	return view(t, first * t.dims[1], 2, (uint64_t[]){ count, cols },
-		    (uint64_t[]){ t.dims[1], 1 });
+	check(npu_tensor_slice(&t, axis, first, count, 1, &t));
+	return t;
+}
+
+static struct npu_tensor reshape(struct npu_tensor t, uint64_t outer, uint64_t rows, uint64_t cols)
+{
+	check(npu_tensor_reshape(&t, 3, (uint64_t[]){ outer, rows, cols }, &t));
+	return t;
+}
+
+/* View a matrix [tokens, width] as [heads, tokens, width / heads]. */
+static struct npu_tensor by_head(const struct model *m, struct npu_tensor t)
+{
+	t = reshape(t, t.dims[0], m->heads, m->width / m->heads);
+	check(npu_tensor_permute(&t, (uint32_t[]){ 1, 0, 2 }, &t));
+	return t;
+}
+
+/* A token's column of the NZ matrix of embeddings, which is every 16th element of its strip. */
+static struct npu_tensor embedding(const struct model *m, uint32_t token)
+{
+	struct npu_tensor strips = m->tokens;
+
+	strips.layout = NPU_ND;
+	strips.dims[0] = (m->vocabulary + 15) / 16;
+	strips.dims[1] = (m->width + 15) / 16 * 256;
+	strips = slice(strips, 0, token / 16, 1);
+	check(npu_tensor_slice(&strips, 1, token % 16, m->width, 16, &strips));
+	return strips;
 }
 
 static struct npu_tensor embed(struct gpt2_pass *pass, const uint32_t *tokens)
 {
 	const struct model *m = pass->model;
 	struct npu_tensor x = activation(pass, pass->count, m->width);
-	struct npu_tensor positions = rows(m->positions, pass->past, pass->count, m->width);
-	uint64_t strip = (m->width + 15) / 16 * 256;
 
-	check(npu_cmdbuf_copy(pass->cmdbuf, &positions, &x));
 	for (uint64_t i = 0; i < pass->count; i++) {
-		/* A column of an NZ matrix is every 16th element of its strip. */
-		struct npu_tensor column = view(m->tokens, tokens[i] / 16 * strip + tokens[i] % 16,
-						1, &m->width, (uint64_t[]){ 16 });
-		struct npu_tensor row = rows(x, i, 1, m->width);
-		struct npu_elementwise add = { .size = sizeof(add), .func = NPU_ADD, .a = &row,
-					       .b = &column, .out = &row };
+		struct npu_tensor position = slice(m->positions, 0, pass->past + i, 1);
+		struct npu_tensor token = embedding(m, tokens[i]), row = slice(x, 0, i, 1);
+		struct npu_elementwise add = { .size = sizeof(add), .func = NPU_ADD, .a = &position,
+					       .b = &token, .out = &row };
 
 		check(npu_cmdbuf_elementwise(pass->cmdbuf, &add));
 	}
@@ -98,42 +107,43 @@ static void multiply(struct gpt2_pass *pass, const struct npu_tensor *a, const s
 	check(npu_cmdbuf_matmul(pass->cmdbuf, &op));
 }
 
-/* @qkv is [count, 3 * width]. Splitting it into heads, and joining them again, is all strides. */
+/* Append @fresh, [count, width], to a cache. Returns all that the cache then holds, by head. */
+static struct npu_tensor remember(struct gpt2_pass *pass, struct npu_tensor fresh,
+				  struct npu_tensor cache)
+{
+	const struct model *m = pass->model;
+	struct npu_tensor end;
+
+	fresh = by_head(m, fresh);
+	cache = reshape(cache, m->heads, m->context, m->width / m->heads);
+	end = slice(cache, 1, pass->past, pass->count);
+	check(npu_cmdbuf_copy(pass->cmdbuf, &fresh, &end));
+	return slice(cache, 1, 0, pass->past + pass->count);
+}
+
+/* @qkv is [count, 3 * width]. Splitting it into heads, and joining them again, takes only views. */
 static struct npu_tensor attend(struct gpt2_pass *pass, struct npu_tensor qkv,
 				const struct gpt2_block *block)
 {
 	const struct model *m = pass->model;
-	uint64_t depth = m->width / m->heads, count = pass->count, seen = pass->past + count;
-	uint64_t by_head[] = { m->heads, count, depth }, in_qkv[] = { depth, 3 * m->width, 1 };
-	uint64_t in_cache[] = { m->context * depth, depth, 1 };
-	struct npu_tensor q = view(qkv, 0, 3, by_head, in_qkv);
-	struct npu_tensor k = view(qkv, m->width, 3, by_head, in_qkv);
-	struct npu_tensor v = view(qkv, 2 * m->width, 3, by_head, in_qkv);
-	struct npu_tensor new_keys = view(block->keys, pass->past * depth, 3, by_head, in_cache);
-	struct npu_tensor new_values = view(block->values, pass->past * depth, 3, by_head,
-					    in_cache);
-	struct npu_tensor keys = view(block->keys, 0, 3, (uint64_t[]){ m->heads, depth, seen },
-				      (uint64_t[]){ m->context * depth, 1, depth });
-	struct npu_tensor values = view(block->values, 0, 3, (uint64_t[]){ m->heads, seen, depth },
-					in_cache);
-	struct npu_tensor mask = rows(m->mask, pass->past, count, seen);
-	struct npu_tensor scores = activation(pass, m->heads, count);
-	struct npu_tensor heads = view(activation(pass, 0, 0), 0, 3, by_head,
-				       (uint64_t[]){ depth, m->width, 1 });
+	uint64_t width = m->width, depth = width / m->heads;
+	uint64_t count = pass->count, seen = pass->past + count;
+	struct npu_tensor queries = by_head(m, slice(qkv, 1, 0, width));
+	struct npu_tensor keys = remember(pass, slice(qkv, 1, width, width), block->keys);
+	struct npu_tensor values = remember(pass, slice(qkv, 1, 2 * width, width), block->values);
+	struct npu_tensor mask = slice(slice(m->mask, 0, pass->past, count), 1, 0, seen);
+	struct npu_tensor scores = reshape(activation(pass, m->heads * count, seen), m->heads, count,
+					   seen);
+	struct npu_tensor joined = activation(pass, count, width), heads = by_head(m, joined);
 	float scale = 1 / sqrtf((float)depth);
 	struct npu_softmax softmax = { .size = sizeof(softmax), .axis = -1, .x = &scores,
 				       .out = &scores, .mask = &mask, .scale = &scale };
 
-	scores.dims[scores.rank++] = seen;
-	/* The last product defines this virtual tensor, so it must not be marked as a view. */
-	heads.flags = NPU_TENSOR_STRIDED;
-
-	check(npu_cmdbuf_copy(pass->cmdbuf, &k, &new_keys));
-	check(npu_cmdbuf_copy(pass->cmdbuf, &v, &new_values));
-	multiply(pass, &q, &keys, &scores);
+	check(npu_tensor_permute(&keys, (uint32_t[]){ 0, 2, 1 }, &keys));
+	multiply(pass, &queries, &keys, &scores);
 	check(npu_cmdbuf_softmax(pass->cmdbuf, &softmax));
 	multiply(pass, &scores, &values, &heads);
-	return view(heads, 0, 2, (uint64_t[]){ count, m->width }, (uint64_t[]){ m->width, 1 });
+	return joined;
 }
 
 const float *model_forward(struct model *m, const uint32_t *tokens, uint64_t count, uint64_t past)
@@ -151,7 +161,7 @@ const float *model_forward(struct model *m, const uint32_t *tokens, uint64_t cou
 		y = linear(&pass, norm(&pass, x, &block->norm2), &block->up, m->activation, NULL);
 		x = linear(&pass, y, &block->down, NPU_IDENTITY, &x);
 	}
-	y = norm(&pass, rows(x, count - 1, 1, m->width), &m->final_norm);
+	y = norm(&pass, slice(x, 0, count - 1, 1), &m->final_norm);
 	multiply(&pass, &y, &m->head, &m->logits);
 
 	check(npu_cmdbuf_finalize(pass.cmdbuf));
