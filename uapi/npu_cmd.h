@@ -29,7 +29,8 @@
  * runs fails its job with EIO, and leaves unspecified values in its outputs.
  *
  * Version 2 added the opcodes from NPU_OP_GATHER on, the functions from NPU_FUNC_ERF and from
- * NPU_FUNC_POW on, elementwise arithmetic on integers, and conversions other than among floats.
+ * NPU_FUNC_POW on, elementwise arithmetic on integers, conversions other than among floats, tiled
+ * layouts of f32, and NPU_CMD_SOFTMAX_EMPTY_IS_NAN.
  */
 #define NPU_CMD_VERSION		2
 
@@ -328,15 +329,17 @@ struct npu_cmd_elementwise {
 	struct npu_cmd_tensor out;
 };
 
+#define NPU_CMD_SOFTMAX_EMPTY_IS_NAN	(1U << 0)
+
 /**
  * struct npu_cmd_softmax - out = softmax(scale * x + mask) along one dim
  * @header: NPU_OP_SOFTMAX.
  * @axis: The dim; less than the rank.
- * @pad: Must be zero.
+ * @pad: Flags: 0, or NPU_CMD_SOFTMAX_EMPTY_IS_NAN. It keeps the name that it had in version 1.
  * @scale: Default 1.
  * @x: Float.
  * @mask: Optional, float, broadcasts to @x. Minus infinity leaves an element out, whatever @x holds
- *	there. A row with nothing left in it becomes zeros.
+ *	there. A row with nothing left in it becomes zeros, or with the flag, NaN.
  * @out: Float, with the dims of @x. May be @x itself.
  */
 struct npu_cmd_softmax {

@@ -52,8 +52,8 @@ enum npu_cmd_dtype {
  * @NPU_LAYOUT_NZ_T: As the NZ form of the transpose, (ceil(R/16), ceil(C/16), 16, 16): X[r,c] is
  *	element (r/16) * ceil(C/16) * 256 + c * 16 + r % 16.
  *
- * The tiled layouts need 16-bit elements, a rank of 2 or more, and zero in the last two strides.
- * The slot must hold whole tiles. Padding is written as zeros and never affects a result.
+ * The tiled layouts need 16-bit elements or f32, a rank of 2 or more, and zero in the last two
+ * strides. The slot must hold whole tiles. Padding is written as zeros and never affects a result.
  */
 enum npu_cmd_layout {
 	NPU_LAYOUT_ND = 0,

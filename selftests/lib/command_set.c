@@ -34,10 +34,34 @@ static int new_conversion(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *x,
 	       npu_cmdbuf_copy(cmdbuf, &third, integer) ?: npu_cmdbuf_copy(cmdbuf, integer, out);
 }
 
+static int new_flag(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *x,
+		    const struct npu_tensor *out)
+{
+	struct npu_tensor first;
+
+	return npu_tensor_slice(x, 0, 0, 1, 1, &first) ?:
+	       npu_cmdbuf_softmax(cmdbuf, NEW(npu_softmax, .x = &first, .out = out,
+					      .flags = NPU_SOFTMAX_EMPTY_IS_NAN));
+}
+
+static int new_layout(struct npu_cmdbuf *cmdbuf, const struct npu_tensor *x,
+		      const struct npu_tensor *out)
+{
+	const struct npu_tensor *tiled = NEW(npu_tensor, .dtype = NPU_F32, .layout = NPU_NZ,
+					     .rank = 2, .dims = { 1, 1 }, .id = 1,
+					     .storage = NPU_STORAGE_VIRTUAL);
+	struct npu_tensor first, matrix;
+
+	return npu_tensor_slice(x, 0, 0, 1, 1, &first) ?:
+	       npu_tensor_reshape(out, 2, tiled->dims, &matrix) ?:
+	       npu_cmdbuf_copy(cmdbuf, &first, tiled) ?: npu_cmdbuf_copy(cmdbuf, tiled, &matrix);
+}
+
 TEST_F(lib, what_is_newer_than_the_device_is_refused_when_recorded_and_otherwise_runs)
 {
-	static typeof(new_command) *const records[] = { new_command, new_function, new_conversion };
-	static const float results[] = { 4, 1, 2 };
+	static typeof(new_command) *const records[] = { new_command, new_function, new_conversion,
+							new_flag, new_layout };
+	static const float results[] = { 4, 1, 2, 1, 3 };
 	int wanted = getenv("NPU_TEST_OLD_DEVICE") ? -EOPNOTSUPP : 0;
 	struct npu_cmdbuf *check_only;
 

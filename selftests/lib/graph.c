@@ -204,7 +204,8 @@ TEST_F(lib, refusals_name_the_argument_and_the_values)
 	INVALID("dst is NULL", npu_cmdbuf_fill(cb, NULL, 0));
 	INVALID("dst has no buffer", npu_cmdbuf_fill(cb, F32(), 0));
 	EXPECT_REFUSED(EOPNOTSUPP, "16-bit",
-		       npu_cmdbuf_fill(cb, MAT(0, 2, 2, .layout = NPU_NZ), 0));
+		       npu_cmdbuf_fill(cb, NEW(npu_tensor, .dtype = NPU_I32, .layout = NPU_NZ, .rank = 2,
+					       .dims = { 2, 2 }), 0));
 	ASSERT_OK(npu_cmdbuf_create(self->device, NPU_CMDBUF_CHECK_ONLY, &cb));
 	ASSERT_OK(npu_cmdbuf_fill(cb, F32(), 0));
 	INVALID("CHECK_ONLY", npu_cmdbuf_finalize(cb));

@@ -153,8 +153,8 @@ TEST_F(op, copy_goes_between_all_layouts_and_zeroes_the_padding)
 
 	for (int round = 0; round < 90; round++, rig_clear(rig)) {
 		int in = round % 3, out = round / 3 % 3;
-		uint32_t from_type = rng_range(&rig->rng, NPU_F16, in ? NPU_BF16 : NPU_F32);
-		uint32_t to_type = rng_range(&rig->rng, NPU_F16, out ? NPU_BF16 : NPU_F32);
+		uint32_t from_type = rng_range(&rig->rng, NPU_F16, NPU_F32);
+		uint32_t to_type = rng_range(&rig->rng, NPU_F16, NPU_F32);
 		struct shape to = rig_random_shape(rig, 2, round % 5 ? 1200 : 20000);
 		struct shape from = rig_broadcast_shape(rig, to, in ? to.rank - 2 : to.rank);
 		struct npu_tensor *src = rig_tensor(rig, from_type, layouts[in], SHAPE(from));

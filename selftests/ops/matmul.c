@@ -91,9 +91,7 @@ TEST_F(matmul, every_panel_height_is_right_in_every_type)
 TEST_F(matmul, every_form_of_b_is_right_across_blocks)
 {
 	for (int b = 0; b < NR_FORMS; b++) {
-		uint32_t last = b < FORM_NZ ? NPU_F32 : NPU_BF16;
-
-		for (uint32_t dtype = NPU_F16; dtype <= last; dtype++) {
+		for (uint32_t dtype = NPU_F16; dtype <= NPU_F32; dtype++) {
 			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, FORM_ROWS, b, 1, 83, 85));
 			ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, dtype % 3, b, 4, 275,
 						       19));
@@ -193,8 +191,6 @@ TEST_F(matmul, random_products_match_the_reference)
 		struct npu_matmul op = { .size = sizeof(op) };
 		uint32_t batch = like.rank - 2;
 
-		if (b_type == NPU_F32 && shape > RIG_ANY)
-			shape = RIG_ANY;
 		if (b_type != NPU_F32 && a_type != NPU_F32)
 			a_type = b_type;
 		for (uint32_t i = 0; i < batch; i++)
@@ -311,7 +307,7 @@ TEST_F(matmul, one_wrong_argument_is_refused)
 	REFUSED(EOPNOTSUPP, "bf16", a, DENSE(NPU_BF16, 8, 30));
 	REFUSED(EOPNOTSUPP, "f32", a, DENSE(NPU_I16, 8, 30));
 	REFUSED(EOPNOTSUPP, "ND", a, rig_tensor(rig, NPU_F16, RIG_NZ, DIMS(8, 30)));
-	REFUSED(EOPNOTSUPP, "16-bit", b, rig_tensor(rig, NPU_F32, RIG_NZ, DIMS(30, 16)));
+	REFUSED(EOPNOTSUPP, "16-bit", b, rig_tensor(rig, NPU_I32, RIG_NZ, DIMS(30, 16)));
 	ASSERT_TRUE(matmul_holds(rig, &good));
 }
 

@@ -5,7 +5,7 @@
 
 #include "common/rig.h"
 
-/* How a matrix lies in memory. The tiled forms are for a 16-bit b. */
+/* How a matrix lies in memory. The tiled forms are for b. */
 enum matmul_form {
 	FORM_ROWS,
 	FORM_COLUMNS,

@@ -20,7 +20,7 @@ TEST_F(matmul_large, random_shapes_match_the_reference)
 		uint64_t m = rng_range(rng, 1, most[0]), k = rng_range(rng, 1, most[1]);
 		uint64_t n = rng_range(rng, 1, most[2]);
 		enum matmul_form a = round % 3, b = round % NR_FORMS;
-		uint32_t dtype = rng_range(rng, NPU_F16, b < FORM_NZ ? NPU_F32 : NPU_BF16);
+		uint32_t dtype = rng_range(rng, NPU_F16, NPU_F32);
 
 		ASSERT_TRUE(matmul_shape_holds(&self->rig, dtype, a, b, m, k, n));
 	}

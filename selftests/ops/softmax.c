@@ -66,6 +66,25 @@ TEST_F(op, softmax_leaves_out_whatever_is_masked)
 	}
 }
 
+/* Each length takes another path: rows in lanes, in a patch, one by one, and in segments. */
+TEST_F(op, an_empty_row_is_nan_only_on_request)
+{
+	static const uint64_t lengths[] = { 7, 100, 512, 40000 };
+	struct rig *rig = &self->rig;
+
+	for (int i = 0; i < 2 * ARRAY_SIZE(lengths); i++, rig_clear(rig)) {
+		struct npu_softmax op = { .axis = 1, .flags = i % 2 ? NPU_SOFTMAX_EMPTY_IS_NAN : 0 };
+		uint64_t n = lengths[i / 2], rows = n > 100 ? 2 : 20;
+
+		op.x = rig_randomize(rig, rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(rows, n)), -4, 4);
+		op.out = op.x;
+		for (uint64_t j = 1; j < 2 * n; j++)
+			tensor_set(op.x, j, -INFINITY);
+		ASSERT_TRUE(softmaxes(rig, op)) TH_LOG("case %d", i);
+		EXPECT_EQ(i % 2, !!isnan(tensor_get(op.out, n)));
+	}
+}
+
 TEST_F(op, softmax_keeps_a_nan_or_an_infinity_to_its_row)
 {
 	static const double values[] = {
@@ -97,6 +116,9 @@ TEST_F(op, wrong_softmax_is_refused)
 	op.mask = other;
 	EXPECT_REFUSED(EINVAL, "mask", npu_cmdbuf_softmax(rig->cmdbuf, &op));
 	op.mask = NULL;
+	op.flags = 2;
+	EXPECT_REFUSED(EINVAL, "flags", npu_cmdbuf_softmax(rig->cmdbuf, &op));
+	op.flags = 0;
 	op.out = other;
 	EXPECT_REFUSED(EINVAL, "out", npu_cmdbuf_softmax(rig->cmdbuf, &op));
 }

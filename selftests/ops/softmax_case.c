@@ -12,7 +12,7 @@
 
 /* In place on @x. The row's elements lie @step apart, before @end. */
 static void softmax_row(double *x, const double *mask, double *slack, double scale,
-			uint64_t step, uint64_t end)
+			double empty, uint64_t step, uint64_t end)
 {
 	double max = -INFINITY, reach = 0, sum = 0;
 
@@ -27,7 +27,7 @@ static void softmax_row(double *x, const double *mask, double *slack, double sca
 		sum += x[i];
 	}
 	for (uint64_t i = 0; i < end; i += step) {
-		x[i] = sum == 0 ? 0 : x[i] / sum;
+		x[i] = sum == 0 ? empty : x[i] / sum;
 		slack[i] = x[i] * (32 + 8 * reach) * 0x1p-24;
 	}
 }
@@ -42,8 +42,8 @@ bool softmaxes(struct rig *rig, struct npu_softmax op)
 	span = inner * op.x->dims[op.axis];
 	for (uint64_t outer = 0; outer < count; outer += span)
 		for (uint64_t i = outer; i < outer + inner; i++)
-			softmax_row(want + i, mask + i, slack + i, op.scale ? *op.scale : 1, inner,
-				    span);
+			softmax_row(want + i, mask + i, slack + i, op.scale ? *op.scale : 1,
+				    op.flags & NPU_SOFTMAX_EMPTY_IS_NAN ? NAN : 0, inner, span);
 	rig_expect(rig, "out", op.out, want, slack);
 	return rig_check(rig, npu_cmdbuf_softmax(rig->cmdbuf, &op));
 }

@@ -108,6 +108,10 @@ static int check_tensor(struct npu_check *check, const struct npu_field *field,
 		return ret;
 	if (!field->tiled && t->layout != NPU_LAYOUT_ND)
 		return npu_refuse(check, -EOPNOTSUPP, t, "{this.name} must have the ND layout");
+	if (t->layout != NPU_LAYOUT_ND && t->dtype == NPU_DTYPE_F32)
+		ret = npu_check_since(check, 2, t);
+	if (ret)
+		return ret;
 	if (!bytes)
 		return 0;
 	if (written && overlaps_itself(t))

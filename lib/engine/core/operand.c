@@ -47,9 +47,10 @@ static int check_members(const struct npu_cmd_tensor *t, struct npu_refusal *why
 		return 0;
 	if (t->strides[t->rank - 1] || t->strides[t->rank - 2])
 		return malformed(why, "{this.name} is NZ, so its last two strides must be zero", 0);
-	if (npu_element_size(t->dtype) != 2)
+	if (npu_element_size(t->dtype) != 2 && t->dtype != NPU_DTYPE_F32)
 		return npu_refusal_set(why, -EOPNOTSUPP,
-				       "{this.name} is {this.type}, but NZ needs 16-bit elements", 0, 0);
+				       "{this.name} is {this.type}, but NZ needs 16-bit elements or f32",
+				       0, 0);
 	return 0;
 }
 

@@ -84,7 +84,7 @@ static u64 patch_cost(const struct npu_grid *grid, u64 effort)
 
 		if (view->tiled) {
 			cost += npu_round_up(cols, NPU_CMD_NZ_TILE) *
-				npu_round_up(rows, NPU_CMD_NZ_TILE) * sizeof(u16);
+				npu_round_up(rows, NPU_CMD_NZ_TILE) * npu_element_size(view->dtype);
 			continue;
 		}
 		if (rows > 1 && view->pitch && view->pitch < view->step)

@@ -336,8 +336,8 @@ int npu_buffer_import(struct npu_device *device, int fd, struct npu_buffer **buf
 /* ---- Tensors ---- */
 
 /*
- * How the last two dims, R and C, lie in memory. The NZ layouts hold 16-bit matrices as tiles of
- * 16x16 elements, padded with zeros to multiples of 16.
+ * How the last two dims, R and C, lie in memory. The NZ layouts hold 16-bit or f32 matrices as
+ * tiles of 16x16 elements, padded with zeros to multiples of 16.
  */
 enum npu_layout {
 	/* By their strides, like all other dims. */
@@ -1101,6 +1101,12 @@ struct npu_reduce {
  */
 int npu_cmdbuf_reduce(struct npu_cmdbuf *cmdbuf, const struct npu_reduce *op);
 
+/* Flags of &struct npu_softmax. */
+enum npu_softmax_flags {
+	/* A row with nothing left becomes NaN, as it does in ONNX and PyTorch. */
+	NPU_SOFTMAX_EMPTY_IS_NAN = 1 << 0,
+};
+
 /**
  * struct npu_softmax - out = softmax(scale * x + mask) along one dim
  * @size: sizeof this struct.
@@ -1110,6 +1116,8 @@ int npu_cmdbuf_reduce(struct npu_cmdbuf *cmdbuf, const struct npu_reduce *op);
  * @mask: Optional, float, broadcasts to @x. Minus infinity leaves an element out, and a row with
  *	nothing left becomes zeros.
  * @scale: NULL means 1.
+ * @flags: &enum npu_softmax_flags.
+ * @pad: Must be zero.
  */
 struct npu_softmax {
 	uint32_t size;
@@ -1118,6 +1126,8 @@ struct npu_softmax {
 	const struct npu_tensor *out;
 	const struct npu_tensor *mask;
 	const float *scale;
+	uint32_t flags;
+	uint32_t pad;
 };
 
 /**

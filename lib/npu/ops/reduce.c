@@ -47,6 +47,8 @@ int npu_cmdbuf_softmax(struct npu_cmdbuf *cmdbuf, const struct npu_softmax *user
 	npu_record_begin(&record, cmdbuf, NPU_OP_SOFTMAX, &cmd.header, NULL);
 	if (npu_record_read(&record, user, &op, scale))
 		return record.error;
+	cmd.pad = op.flags;
+	npu_record_padding(&record, op.pad);
 	npu_record_immediate(&cmd.scale, op.scale);
 	npu_record_tensor(&record, &cmd.x, op.x);
 	npu_record_tensor(&record, &cmd.mask, op.mask);

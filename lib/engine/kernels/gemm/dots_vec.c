@@ -77,7 +77,8 @@ NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 r
 #define LIST(type, tiled, rows) [NPU_DTYPE_##type][tiled][rows] = add_pass_##type##_##tiled##_##rows,
 #define ROWS(ROW, type, tiled) ROW(type, tiled, 1) ROW(type, tiled, 2) ROW(type, tiled, 3)
 #define VARIANTS(ROW) \
-	ROWS(ROW, F16, 0) ROWS(ROW, BF16, 0) ROWS(ROW, F32, 0) ROWS(ROW, F16, 1) ROWS(ROW, BF16, 1)
+	ROWS(ROW, F16, 0) ROWS(ROW, BF16, 0) ROWS(ROW, F32, 0) \
+	ROWS(ROW, F16, 1) ROWS(ROW, BF16, 1) ROWS(ROW, F32, 1)
 
 VARIANTS(DEFINE)
 

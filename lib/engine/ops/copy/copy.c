@@ -50,13 +50,14 @@ static void plan_tiled(struct npu_copy_state *state, const struct npu_plan *plan
 	npu_grid_prepend(grid, operands, batch + turn);
 	npu_grid_prepend(grid, operands, batch + !turn);
 	for (u32 i = 0; i < 2; i++) {
+		u64 size = npu_element_size(operands[i]->dtype);
 		u32 across = operands[i]->layout != lead;
 
 		if (operands[i]->layout == NPU_LAYOUT_ND)
 			continue;
 		state->layouts[i] = across ? NPU_LAYOUT_NZ_T : NPU_LAYOUT_NZ;
-		walk->strides[across][i] = npu_round_up(walk->dims[!across], TILE) * sizeof(u16);
-		walk->strides[!across][i] = TILE * sizeof(u16);
+		walk->strides[across][i] = npu_round_up(walk->dims[!across], TILE) * size;
+		walk->strides[!across][i] = TILE * size;
 	}
 	/* Rows a power of two apart evict each other, so read no more at once than an NZ tile has. */
 	packs_rows = operands[1]->layout == NPU_LAYOUT_ND &&

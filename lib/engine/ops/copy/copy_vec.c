@@ -16,9 +16,9 @@ NPU_INLINE struct npu_view strip_view(const struct npu_copy_state *state,
 	struct npu_view view = npu_view_at(npu_patch_view(&state->grid, patch, operand), col, row);
 
 	if (state->layouts[operand] == NPU_LAYOUT_NZ)
-		view.step = sizeof(u16);
+		view.step = npu_element_size(view.dtype);
 	else if (state->layouts[operand] == NPU_LAYOUT_NZ_T)
-		view.pitch = sizeof(u16);
+		view.pitch = npu_element_size(view.dtype);
 	return view;
 }
 
@@ -43,7 +43,7 @@ NPU_INLINE void gather_runs(u8 *to, u64 pitch, struct npu_view from, u64 length,
 	}
 }
 
-/* Pack or unpack whole NZ tiles, if there is no more to it. Returns the columns that are done. */
+/* Pack or unpack whole 16-bit tiles, if that is all to do. Returns the columns that are done. */
 static u64 copy_whole_tiles(const struct npu_copy_state *state, const struct npu_patch *patch)
 {
 	struct npu_view to = npu_patch_view(&state->grid, patch, 0);
@@ -52,7 +52,8 @@ static u64 copy_whole_tiles(const struct npu_copy_state *state, const struct npu
 	u64 ahead = last ? 0 : patch->cols * from.step;
 	u64 length = patch->cols / TILE, runs = patch->rows, pitch = to.pitch;
 
-	if (to.dtype != from.dtype || to.tiled == from.tiled || patch->rows % TILE ||
+	if (to.dtype != from.dtype || npu_element_size(to.dtype) != sizeof(u16) ||
+	    to.tiled == from.tiled || patch->rows % TILE ||
 	    (to.tiled ? from.step : to.step) != sizeof(u16))
 		return 0;
 	from.step *= TILE;

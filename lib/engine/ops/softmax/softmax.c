@@ -12,6 +12,11 @@ _Static_assert(sizeof(struct npu_softmax_state) <= NPU_PLAN_STATE, "the state mu
 _Static_assert(NPU_PATCH_ELEMENTS / NPU_SOFTMAX_SEGMENT * NPU_SOFTMAX_WINDOW <= NPU_SOFTMAX_PARTS,
 	       "a band's window must fit");
 
+static const struct npu_choice softmax_flags[] = {
+	{ "empty_is_nan", NPU_CMD_SOFTMAX_EMPTY_IS_NAN, 2 },
+	{}
+};
+
 #define NPU_COMMAND struct npu_cmd_softmax
 static const struct npu_field fields[] = {
 	NPU_INPUT(x, NPU_FLOATS, NPU_MAY_BE(out)),
@@ -19,7 +24,8 @@ static const struct npu_field fields[] = {
 	NPU_OUTPUT(out, NPU_FLOATS, NPU_DIMS_OF(x)),
 	NPU_AXIS(axis, x),
 	NPU_SCALAR(scale),
-	NPU_PADDING(pad),
+	{ .name = "flags", .offset = NPU_AT(pad), .size = sizeof(u32), .kind = NPU_FIELD_FLAGS,
+	  .choices = softmax_flags },
 };
 
 static int softmax_check(struct npu_check *check, const void *command)

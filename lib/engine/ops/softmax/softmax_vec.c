@@ -99,9 +99,17 @@ static double exponentiate(float *terms, const float *row, u64 count, float max)
 	return sum;
 }
 
-NPU_INLINE void normalize(float *to, const float *terms, u64 count, double sum)
+/* What a row with nothing left in it becomes. */
+NPU_INLINE float empty_value(const struct npu_plan *plan)
 {
-	float factor = sum == 0.0 ? 0.0f : (float)(1.0 / sum);
+	const struct npu_cmd_softmax *cmd = plan->command;
+
+	return cmd->pad & NPU_CMD_SOFTMAX_EMPTY_IS_NAN ? __builtin_nanf("") : 0.0f;
+}
+
+NPU_INLINE void normalize(float *to, const float *terms, u64 count, double sum, float empty)
+{
+	float factor = sum == 0.0 ? empty : (float)(1.0 / sum);
 
 	for (u64 i = 0; i < count; i += VF_LANES)
 		vf_store(to + i, vf_load(terms + i) * factor);
@@ -179,7 +187,7 @@ static const float *load_row(const struct npu_grid *grid, const struct npu_patch
 }
 
 static void run_rows(const struct npu_grid *grid, const struct npu_patch *patch, float scale,
-		     float *line)
+		     float empty, float *line)
 {
 	for (u64 row = 0, cols = patch->cols; row < patch->rows; row++) {
 		struct npu_view out = npu_view_at(npu_patch_view(grid, patch, 0), 0, row);
@@ -187,10 +195,10 @@ static void run_rows(const struct npu_grid *grid, const struct npu_patch *patch,
 		double sum = exponentiate(line, x, cols, find_max(x, cols));
 
 		if (out.dtype == NPU_DTYPE_F32 && cols % VF_LANES == 0) {
-			normalize((float *)out.data, line, cols, sum);
+			normalize((float *)out.data, line, cols, sum, empty);
 			continue;
 		}
-		normalize(line, line, cols, sum);
+		normalize(line, line, cols, sum, empty);
 		npu_row_store(out.data, out.dtype, out.step, line, cols);
 	}
 }
@@ -225,7 +233,7 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
 		if (phase->step == NPU_SOFTMAX_MEASURE)
 			job->parts[(first + row) * state->window_segments + segment] = part;
 		else
-			normalize(terms, terms, cols, part.sum);
+			normalize(terms, terms, cols, part.sum, empty_value(worker->plan));
 	}
 	if (phase->step != NPU_SOFTMAX_MEASURE)
 		npu_move_out(&out, scratch->patches[1], cols, patch->rows, scratch);
@@ -235,7 +243,7 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
  * The softmax of one vector of whole rows, each in a lane, whose @length elements lie @pitch apart.
  * The terms are added in the same order as exponentiate() adds them.
  */
-NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch)
+NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch, float empty)
 {
 	vf max = vf_set1(MINUS_INFINITY), sums[16], factor;
 
@@ -252,19 +260,20 @@ NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch)
 	for_each_unrolled(u64 half = 8; half; half /= 2)
 		for (u64 i = half; i < npu_min(length, 2 * half); i++)
 			sums[i - half] += sums[i];
-	factor = (vf)((vi)(1.0f / sums[0]) & (sums[0] != 0.0f));
+	factor = vf_select(sums[0] != 0.0f, 1.0f / sums[0], vf_set1(empty));
 	for (u64 i = 0; i < length; i++)
 		vf_store(terms + i * pitch, vf_load(terms + i * pitch) * factor);
 }
 
 /* The shortest rows have a build of their own, where the loops would cost more than the work. */
-NPU_INLINE void run_all_lanes(struct npu_move_scratch *scratch, u64 length, u64 rows)
+NPU_INLINE void run_all_lanes(struct npu_move_scratch *scratch, u64 length, u64 rows, float empty)
 {
 	for (u64 row = 0; row < rows; row += VF_LANES) {
 		/* The last vector overlaps the one before it, and computes those rows again. */
 		u64 first = npu_min(row, rows - VF_LANES);
 
-		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, length, rows);
+		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, length, rows,
+			  empty);
 	}
 }
 
@@ -278,14 +287,14 @@ static bool suits_lanes(const struct npu_grid *grid, const struct npu_patch *pat
 }
 
 static void run_turned_patch(const struct npu_grid *grid, const struct npu_patch *patch,
-			     struct npu_move_scratch *scratch)
+			     float empty, struct npu_move_scratch *scratch)
 {
 	struct npu_view out = npu_view_turned(npu_patch_view(grid, patch, 0));
 
 	if (patch->cols == 2)
-		run_all_lanes(scratch, 2, patch->rows);
+		run_all_lanes(scratch, 2, patch->rows, empty);
 	else
-		run_all_lanes(scratch, patch->cols, patch->rows);
+		run_all_lanes(scratch, patch->cols, patch->rows, empty);
 	npu_move_out(&out, scratch->patches[1], patch->rows, patch->cols, scratch);
 }
 
@@ -349,12 +358,12 @@ void NPU_VEC_NAME(npu_softmax_task)(struct npu_worker *worker)
 		bool turned = suits_lanes(grid, &patch);
 
 		if (suits_rows(grid)) {
-			run_rows(grid, &patch, scale, worker->scratch);
+			run_rows(grid, &patch, scale, empty_value(plan), worker->scratch);
 			continue;
 		}
 		load_patch(grid, &patch, scale, turned, worker->scratch);
 		if (turned)
-			run_turned_patch(grid, &patch, worker->scratch);
+			run_turned_patch(grid, &patch, empty_value(plan), worker->scratch);
 		else
 			run_patch(worker, &phase, &patch, position++);
 	} while (npu_patch_next(grid, &patch));
