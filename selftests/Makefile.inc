@@ -52,6 +52,7 @@ include selftests/gpt2/Makefile.inc
 include selftests/acl/Makefile.inc
 include selftests/llama/Makefile.inc
 include selftests/cudnn/Makefile.inc
+include selftests/onnxruntime/Makefile.inc
 include selftests/fronts/Makefile.inc
 include selftests/sanitize/Makefile.inc
 include selftests/install/Makefile.inc

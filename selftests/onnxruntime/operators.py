@@ -217,6 +217,16 @@ class Norms(Case):
             self.check(g, g.Mul(g.Mul(first, second), third),
                        *self.pick([], [], [mean], [centred], [root], [erf]))
 
+    def test_chains_that_only_look_like_gelu_by_tanh_keep_their_meaning(self):
+        for _ in range(40):
+            g = Graph(13)
+            x, other = (g.input(self.array([5, 7]) * 2) for _ in range(2))
+            cube = self.pick(lambda: g.Pow(x, 3.0), lambda: g.Pow(x, 2.0),
+                             lambda: g.Mul(g.Mul(x, x), self.pick(x, x, other)))()
+            terms = [self.pick(x, x, x, other), g.Mul(cube, self.pick(0.044715, 0.044715, 0.05))]
+            inner = g.Mul(self.pick(0.7978845608, 0.7978845608, 0.8), g.Add(*terms[::self.pick(1, -1)]))
+            self.check(g, g.Mul(g.Mul(x, 0.5), g.Add(g.Tanh(inner), 1.0)))
+
     def test_softmax_of_nothing_but_minus_infinity_is_nan(self):
         for opset, length, dtype in itertools.product([11, 13], [3, 300, 70000], ["f4", "f2"]):
             g, x = Graph(opset), self.array([3, 1, length], dtype)
@@ -260,6 +270,12 @@ class Elements(Case):
                    g.Cast(x, to=TensorProto.BOOL),
                    expected=[np.maximum(a, 2), np.minimum(a, 2), largest, np.maximum(a, 0), largest,
                              a.clip(0, 2), np.isnan(a), a != 0])
+
+    def test_clip_without_a_bound_still_clips_infinity(self):
+        for dtype in [np.float32, np.float16]:
+            g, largest = Graph(), np.finfo(dtype).max
+            x = g.input(np.array([-np.inf, 2, np.inf], dtype))
+            self.check(g, g.Clip(x), expected=[np.array([-largest, 2, largest], dtype)])
 
     def test_reductions(self):
         for _ in range(80):

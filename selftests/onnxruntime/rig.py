@@ -15,12 +15,13 @@ from onnx import helper, numpy_helper  # noqa: E402
 
 NAME = "NpuExecutionProvider"
 PROVIDER = os.path.abspath("lib/compat/onnxruntime/.libs/libnpu-onnxruntime.so")
+LIBNPU = os.path.abspath("lib/npu/.libs/libnpu.so")
 # The tests provoke errors, which reach them as exceptions.
 FATAL = 4
 
 ort.set_default_logger_severity(FATAL)
 ort.register_execution_provider_library(NAME, PROVIDER)
-libnpu = ctypes.CDLL(os.path.abspath("lib/npu/.libs/libnpu.so"))
+libnpu = ctypes.CDLL(LIBNPU)
 
 
 def as_source(model):

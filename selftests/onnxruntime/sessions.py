@@ -84,6 +84,7 @@ class Partitions(unittest.TestCase):
                 values.append([lambda: g.Add(a, b), lambda: g.Tanh(a), lambda: g.MatMul(a, shared),
                                lambda: g.Transpose(a), lambda: g.Atan(a),
                                lambda: g.PRelu(a, shared)][rng.integers(6)]())
+            rng.shuffle(g.nodes)
             model = g.model(*values[-3:])
             rig.assert_close(rig.on_device(model, fallback=True).run(None, g.feed),
                              rig.on_cpu(model).run(None, g.feed))
@@ -112,6 +113,16 @@ class Partitions(unittest.TestCase):
         y = g.Add(random(40), g.MatMul(y, WEIGHT, name="dense"))
         y = g.Mul(g.Mul(y, g.Add(g.Erf(g.Div(y, 2 ** 0.5)), 1.0)), 0.5)
         self.assertEqual(traced_commands(g, y), [("norm", "Div norm"), ("matmul", "MatMul dense")])
+
+    def test_rms_norm_silu_and_gelu_by_tanh_are_recognized(self):
+        g = Graph(18)
+        x = g.input(random(3, 24))
+        root = g.Sqrt(g.Add(g.ReduceMean(g.Mul(x, x), [-1]), 1e-5))
+        y = g.MatMul(g.Mul(random(24), g.Mul(x, g.Div(1.0, root))), WEIGHT)
+        y = g.MatMul(g.Mul(y, g.Sigmoid(y)), WEIGHT.T)
+        inner = g.Mul(g.Add(y, g.Mul(g.Pow(y, 3.0), 0.044715)), (2 / np.pi) ** 0.5)
+        y = g.Add(x, g.Mul(g.Mul(y, 0.5), g.Add(g.Tanh(inner), 1.0)))
+        self.assertEqual([kind for kind, _ in traced_commands(g, y)], ["norm", "matmul", "matmul"])
 
 
 class Runs(unittest.TestCase):

@@ -66,21 +66,29 @@ void onnx_reciprocal(struct onnx_recorder *r)
 		       onnx_output_over(r, 0));
 }
 
-/* Before opset 11 the bounds were attributes. */
+/*
+ * Before opset 11 the bounds were attributes. An absent one is the type's finite limit with this
+ * @sign, so it still clips infinity. Returns NULL if the bound changes nothing.
+ */
 static const struct npu_tensor *clip_bound(struct onnx_recorder *r, uint32_t index,
-					   const char *name, float otherwise)
+					   const char *name, float sign)
 {
+	static const float limits[] = { [NPU_F16] = 65504, [NPU_BF16] = 0x1.fep127f,
+					[NPU_F32] = FLT_MAX };
 	const struct npu_tensor *bound = onnx_input(r, index);
+	uint32_t dtype = r->node->inputs[0]->dtype;
 
-	if (r->node->version < 11)
-		return compose_constant(&r->c, NPU_F32, onnx_float(r->node, name, otherwise));
-	return bound ? compose_reshape(&r->c, bound, 0, NULL) : NULL;
+	if (bound)
+		return compose_reshape(&r->c, bound, 0, NULL);
+	if (!compose_is_float(dtype))
+		return NULL;
+	return compose_constant(&r->c, NPU_F32, onnx_float(r->node, name, sign * limits[dtype]));
 }
 
 void onnx_clip(struct onnx_recorder *r)
 {
-	const struct npu_tensor *low = clip_bound(r, 1, "min", -FLT_MAX);
-	const struct npu_tensor *high = clip_bound(r, 2, "max", FLT_MAX);
+	const struct npu_tensor *low = clip_bound(r, 1, "min", -1);
+	const struct npu_tensor *high = clip_bound(r, 2, "max", 1);
 	const struct npu_tensor *x = onnx_input(r, 0), *out = onnx_output_over(r, 0);
 
 	if (low)

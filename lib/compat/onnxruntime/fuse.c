@@ -145,6 +145,52 @@ static void fuse_gelu(struct onnx_node *erf)
 		replace(last, onnx_operator_find("Gelu"), NPU_GELU, x);
 }
 
+/* The value whose square @value is, or NULL. */
+static struct onnx_value *squared(const struct onnx_value *value)
+{
+	struct onnx_node *power = predecessor(value, "Pow"), *product = predecessor(value, "Mul");
+
+	if (power && scalar(power->inputs[1], power->inputs[0]) == 2)
+		return power->inputs[0];
+	return product && product->inputs[0] == product->inputs[1] ? product->inputs[0] : NULL;
+}
+
+/* The value that gives @value when it is multiplied by @number, or NULL. */
+static struct onnx_value *unscaled(const struct onnx_value *value, double number)
+{
+	const struct onnx_node *product = predecessor(value, "Mul");
+
+	for (uint32_t i = 0; product && i < 2; i++)
+		if (is_number(product->inputs[i], product->inputs[!i], number))
+			return product->inputs[!i];
+	return NULL;
+}
+
+static bool is_cube(const struct onnx_value *value, const struct onnx_value *x)
+{
+	const struct onnx_node *power = predecessor(value, "Pow");
+
+	if (power)
+		return power->inputs[0] == x && scalar(power->inputs[1], x) == 3;
+	return squared(other_input(predecessor(value, "Mul"), x)) == x;
+}
+
+/* x * 0.5 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) */
+static void fuse_tanh_gelu(struct onnx_node *tanh)
+{
+	struct onnx_node *sum = predecessor(unscaled(tanh->inputs[0], sqrt(M_2_PI)), "Add"), *last;
+
+	for (uint32_t i = 0; sum && i < 2; i++) {
+		struct onnx_value *x = sum->inputs[i];
+
+		last = times_half_of(with_number(tanh, "Add", 1), x);
+		if (last && is_cube(unscaled(sum->inputs[!i], 0.044715), x)) {
+			replace(last, onnx_operator_find("Gelu"), NPU_GELU_TANH, x);
+			return;
+		}
+	}
+}
+
 /* x * sigmoid(x) */
 static void fuse_silu(struct onnx_node *sigmoid)
 {
@@ -166,16 +212,6 @@ static bool is_mean(const struct onnx_node *node, int64_t *axis)
 		return false;
 	*axis = axes->items[0];
 	return true;
-}
-
-/* The value whose square @value is, or NULL. */
-static struct onnx_value *squared(const struct onnx_value *value)
-{
-	struct onnx_node *power = predecessor(value, "Pow"), *product = predecessor(value, "Mul");
-
-	if (power && scalar(power->inputs[1], power->inputs[0]) == 2)
-		return power->inputs[0];
-	return product && product->inputs[0] == product->inputs[1] ? product->inputs[0] : NULL;
 }
 
 /* The node that divides @x by the result of @root, or multiplies it by the reciprocal, or NULL. */
@@ -281,6 +317,8 @@ void onnx_graph_fuse(struct onnx_graph *graph)
 
 		if (is_float(node, "Erf"))
 			fuse_gelu(node);
+		else if (is_float(node, "Tanh"))
+			fuse_tanh_gelu(node);
 		else if (is_float(node, "Sigmoid") && node->func == NPU_SIGMOID)
 			fuse_silu(node);
 		else if (is_float(node, "ReduceMean"))

@@ -103,17 +103,12 @@ void onnx_channel_norm(struct onnx_recorder *r)
 	compose_call(c, npu_cmdbuf_norm(c->cmdbuf, &op));
 }
 
-/*
- * For a row that is all minus infinity, the command gives zeros, but ONNX gives NaN. The row's
- * maximum less itself is NaN for such a row and otherwise 0, so it serves as the mask.
- */
 static void softmax(struct composer *c, const struct npu_tensor *x, uint32_t axis,
 		    const struct npu_tensor *out)
 {
-	struct npu_softmax op = { .size = sizeof(op), .axis = (int32_t)axis, .x = x, .out = out };
+	struct npu_softmax op = { .size = sizeof(op), .axis = (int32_t)axis, .x = x, .out = out,
+				  .flags = NPU_SOFTMAX_EMPTY_IS_NAN };
 
-	op.mask = compose_reduce(c, NPU_REDUCE_MAX, x, 1U << axis, NULL);
-	compose_binary(c, NPU_SUB, op.mask, op.mask, op.mask);
 	compose_call(c, npu_cmdbuf_softmax(c->cmdbuf, &op));
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Moving a partition's constants to one buffer of the device. A product's weight is stored as the
- * product wants it: as matrices [k, n], which are NZ if their type has 16 bits. Any other use of a
- * constant gets a plain copy.
+ * product wants it: as matrices [k, n] in the NZ layout. Any other use of a constant gets a plain
+ * copy.
  */
 
 #include <math.h>
@@ -35,6 +35,16 @@ static uint64_t plain_bytes(const struct npu_tensor *t)
 	return compose_elements(t) * npu_dtype_size(t->dtype);
 }
 
+/* Tiles must not add much padding. They would, for example, to a depthwise filter. */
+static bool suits_tiles(const struct npu_tensor *matrices)
+{
+	struct npu_tensor tiled = *matrices;
+	uint64_t bytes;
+
+	tiled.layout = NPU_NZ;
+	return !npu_tensor_bytes(&tiled, &bytes) && bytes <= plain_bytes(matrices) / 4 * 5;
+}
+
 /* Fill in @packing, and return false if @node has no weight that can be packed. */
 static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 			   struct onnx_packing *packing)
@@ -56,9 +66,6 @@ static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 		packed->dims[0] = groups;
 		packed->dims[1] = compose_elements(plain) / plain->dims[0];
 		packed->dims[2] = plain->dims[0] / groups;
-		/* Tiles of a depthwise filter would be nearly all padding. */
-		if (packed->dims[2] == 1)
-			return true;
 	} else if (onnx_node_is(node, "Gemm") && plain->rank == 2) {
 		packing->transposed = onnx_int(node, "transB", 0);
 		packed->dims[0] = plain->dims[packing->transposed];
@@ -68,7 +75,7 @@ static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 	}
 	if (plain->dtype == NPU_F32)
 		packed->dtype = weight_dtype;
-	if (packed->dtype != NPU_F32)
+	if (suits_tiles(packed))
 		packed->layout = NPU_NZ;
 	return true;
 }
