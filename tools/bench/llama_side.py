@@ -38,9 +38,12 @@ def main() -> None:
         seconds = time.perf_counter() - start
         return seconds, int(numpy.ctypeslib.as_array(logits, [model.n_vocab()]).argmax())
 
-    run()
     print("ready", flush=True)
-    for _ in sys.stdin:
+    for turn, _ in enumerate(sys.stdin):
+        # The sides get ready at the same time, and the CPU back end's spinning threads would crawl
+        # if they warmed up beside the others.
+        if not turn:
+            run()
         print(*run(), flush=True)
 
 
