@@ -194,7 +194,7 @@ uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size)
 	struct npu_site *site;
 	bool kept = false;
 
-	if (!npu_setting_is_on() || !pointer || (what == NPU_NOTE_USED && !is_freed(pointer)))
+	if (!npu_setting_was_on() || !pointer || (what == NPU_NOTE_USED && !is_freed(pointer)))
 		return 0;
 	site = npu_site_here();
 	if (!site)
@@ -215,7 +215,7 @@ uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size)
 
 void npu_sanitizer_stale_handle(const char *kind)
 {
-	struct npu_site *site = kind && npu_setting_is_on() ? npu_site_here() : NULL;
+	struct npu_site *site = kind && npu_setting_was_on() ? npu_site_here() : NULL;
 
 	if (!site)
 		return;

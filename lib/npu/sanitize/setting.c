@@ -24,7 +24,7 @@ const char *const npu_check_names[NPU_NR_CHECKS] = {
 };
 
 static struct suppression *suppressions;
-static atomic_bool loaded;
+static atomic_bool loaded, was_on;
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -147,6 +147,7 @@ int npu_setting_load(void)
 		list = suppressions;
 		suppressions = fresh;
 		npu_sanitizer_checks = checks;
+		was_on = was_on || checks;
 		loaded = true;
 		npu_sanitizer_unlock();
 	}
@@ -154,12 +155,12 @@ int npu_setting_load(void)
 	return ret;
 }
 
-bool npu_setting_is_on(void)
+bool npu_setting_was_on(void)
 {
 	/* A malformed setting is left for the opening of the device to report. */
 	if (!loaded)
 		npu_setting_load();
-	return npu_sanitizer_checks;
+	return was_on;
 }
 
 bool npu_setting_suppresses(enum npu_sanitizer_check check, const char *report)
