@@ -15,7 +15,7 @@
 /* The fixture opens its device before a test's body runs. */
 static __attribute__((constructor)) void turn_on(void)
 {
-	setenv("NPU_SANITIZE", "all", 1);
+	set_checks("all");
 }
 
 /* Record commands of which the second, in place, takes the root of float 5. */
@@ -33,7 +33,7 @@ TEST_F(lib, the_command_that_makes_a_nan_is_reported_once)
 {
 	volatile int rounds = 3;
 
-	sanitize("all");
+	capture_reports();
 	self->data[5] = 4;
 	ASSERT_OK(record_root(self) ?: run(self->stream, self->cmdbuf));
 	EXPECT_NO_REPORT();
@@ -51,7 +51,7 @@ TEST_F(lib, the_command_that_makes_a_nan_is_reported_once)
 
 TEST_F(lib, a_nan_that_the_program_gives_is_not_reported)
 {
-	sanitize("all");
+	capture_reports();
 	self->data[5] = NAN;
 	((double *)self->data)[20] = NAN;
 	ASSERT_OK(record_root(self));
@@ -72,7 +72,7 @@ TEST_F(lib, an_infinity_is_no_nan_but_its_product_with_zero_is)
 	const struct npu_tensor *weight = TYPED(NPU_F16, 1024, .layout = NPU_NZ, .rank = 2,
 						.dims = { 3, 20 });
 
-	sanitize("all");
+	capture_reports();
 	self->data[100 + 59] = 1e30f;
 	ASSERT_OK(npu_cmdbuf_copy(self->cmdbuf, MAT(100, 3, 20), weight));
 	ASSERT_OK(npu_cmdbuf_matmul(self->cmdbuf,
@@ -96,7 +96,7 @@ static void check_failure_is_named(struct __test_metadata *_metadata, FIXTURE_DA
 
 TEST_F(lib, a_failed_job_names_the_recorded_command)
 {
-	sanitize("all");
+	capture_reports();
 	check_failure_is_named(_metadata, self);
 }
 

@@ -22,7 +22,7 @@
 /* The fixture opens its device before a test's body runs. */
 static __attribute__((constructor)) void turn_on(void)
 {
-	setenv("NPU_SANITIZE", "race", 1);
+	set_checks("race");
 }
 
 static int submit(struct npu_stream *stream, struct npu_cmdbuf *cmdbuf)
@@ -43,7 +43,7 @@ static int submit_copy(struct npu_device *device, struct npu_stream *stream,
 
 TEST_F(lib, a_report_names_both_accesses_and_their_callers)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(FILL(A, VEC(100, 1)));
 	ASSERT_OK(FILL(A, COLUMNS(2, 3, 1)));
 	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, VEC(10, 1), 0));
@@ -60,7 +60,7 @@ TEST_F(lib, a_report_names_both_accesses_and_their_callers)
 
 TEST_F(lib, two_reads_do_not_race_but_a_write_races_with_either)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(COPY(A, VEC(0, 4), VEC(10, 4)));
 	ASSERT_OK(COPY(B, VEC(0, 4), VEC(20, 4)));
 	EXPECT_NO_REPORT();
@@ -74,7 +74,7 @@ TEST_F(lib, neither_time_nor_a_wait_that_expires_cures_a_race)
 {
 	struct pollfd ended = { .events = POLLIN };
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_stream_get_fd(A, &ended.fd));
 	ASSERT_OK(SET(A, 0, 1));
 	ASSERT_EQ(1, poll(&ended, 1, -1));
@@ -91,7 +91,7 @@ TEST_F(lib, neither_time_nor_a_wait_that_expires_cures_a_race)
 
 TEST_F(lib, an_event_orders_only_the_jobs_before_its_record)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1));
 	ASSERT_OK(npu_event_record(self->event, A));
 	ASSERT_OK(SET(A, 1, 1));
@@ -107,7 +107,7 @@ TEST_F(lib, every_wait_by_the_program_cures_a_race)
 	struct npu_stream *third;
 	int64_t ns;
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1) ?: npu_stream_sync(A) ?: SET(B, 0, 2));
 	ASSERT_OK(SET(A, 1, 1) ?: npu_device_sync(self->device) ?: SET(B, 1, 2));
 	ASSERT_OK(SET(A, 2, 1) ?: npu_stream_reset(A) ?: SET(B, 2, 2));
@@ -136,7 +136,7 @@ TEST_F(lib, every_wait_by_the_program_cures_a_race)
 
 TEST_F(lib, an_event_of_a_released_stream_does_not_order_its_successor)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1) ?: SET(A, 0, 1) ?: npu_event_record(self->event, A));
 	npu_stream_release(A);
 	ASSERT_OK(npu_stream_create(self->device, 0, &A));
@@ -146,7 +146,7 @@ TEST_F(lib, an_event_of_a_released_stream_does_not_order_its_successor)
 
 TEST_F(lib, an_ignored_wait_still_orders_but_cures_nothing)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_fault_arm("delay:20@1") ?: SET(A, 0, 7) ?: npu_event_record(self->event, A));
 	npu_sanitizer_ignore_waits(1);
 	ASSERT_OK(npu_stream_wait_event(B, self->event));
@@ -160,7 +160,7 @@ TEST_F(lib, a_sync_file_cures_a_race)
 {
 	int fd;
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1) ?: npu_event_record(self->event, A));
 	if (!strcmp(self->info.backend, "embedded")) {
 		/* There are none here, and an export that failed orders nothing. */
@@ -177,7 +177,7 @@ TEST_F(lib, a_sync_file_cures_a_race)
 
 TEST_F(lib, interleaved_views_do_not_race)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(FILL(A, COLUMNS(0, 16, 2)) ?: FILL(B, COLUMNS(1, 16, 2)));
 	ASSERT_OK(FILL(A, COLUMNS(32, 16, 1)) ?: FILL(B, COLUMNS(48, 16, 1)));
 	EXPECT_NO_REPORT();
@@ -189,7 +189,7 @@ TEST_F(lib, uploads_and_downloads_race)
 {
 	float values[2] = {}, result;
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_stream_upload(A, self->buffer, 0, values, sizeof(values)));
 	ASSERT_OK(npu_stream_download(B, &result, self->buffer, 8, 4));
 	EXPECT_NO_REPORT();
@@ -206,7 +206,7 @@ TEST_F(lib, a_shared_workspace_races_and_the_streams_own_do_not)
 						 .storage = NPU_STORAGE_VIRTUAL);
 	struct npu_job *job = NEW(npu_job, .cmdbuf = self->cmdbuf, .workspace = self->buffer);
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, temporary, 1) ?: npu_cmdbuf_finalize(self->cmdbuf));
 	ASSERT_OK(npu_stream_submit(A, self->cmdbuf) ?: npu_stream_submit(B, self->cmdbuf));
 	ASSERT_OK(submit_job(A, job));
@@ -224,7 +224,7 @@ TEST_F(lib, each_job_of_a_batch_is_checked_with_its_own_bindings)
 	struct npu_binding bindings[3];
 	struct npu_job jobs[3];
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_cmdbuf_fill(self->cmdbuf, F32(.storage = NPU_STORAGE_BOUND), 1));
 	ASSERT_OK(npu_cmdbuf_finalize(self->cmdbuf) ?: SET(A, 1, 1));
 	for (int i = 0; i < 3; i++) {
@@ -239,7 +239,7 @@ TEST_F(lib, each_job_of_a_batch_is_checked_with_its_own_bindings)
 
 TEST_F(lib, a_scalar_in_memory_is_read)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 50, 1));
 	ASSERT_OK(npu_cmdbuf_norm(self->cmdbuf, NEW(npu_norm, NPU_NORM_RMS, .x = VEC(0, 8),
 						    .y = VEC(8, 8), .epsilon_tensor = VEC(50, 1))));
@@ -250,7 +250,7 @@ TEST_F(lib, a_scalar_in_memory_is_read)
 
 TEST_F(lib, what_a_command_leaves_unread_does_not_race)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1) ?: SET(A, 7, 1) ?: SET(A, 30, 1));
 	ASSERT_OK(npu_cmdbuf_pad(self->cmdbuf, NEW(npu_pad, .before = { -1 }, .after = { -1 },
 						   .src = VEC(0, 8), .dst = VEC(10, 6))));
@@ -268,7 +268,7 @@ TEST_F(lib, an_indexed_operand_races_only_with_an_access_to_all_of_it)
 {
 	struct npu_cmdbuf *second;
 
-	sanitize("race");
+	capture_reports();
 	((int32_t *)self->data)[101] = 1;
 	ASSERT_OK(npu_cmdbuf_create(self->device, 0, &second));
 	ASSERT_OK(npu_cmdbuf_scatter(self->cmdbuf, 0, VEC(50, 1), INDICES(100), VEC(0, 8)));
@@ -286,7 +286,7 @@ TEST_F(lib, an_imported_buffer_races_with_its_original)
 	struct npu_buffer *original, *imported;
 	int fd;
 
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(npu_buffer_create(self->device, 64, NPU_BUFFER_SHAREABLE, &original));
 	ASSERT_OK(npu_buffer_export(original, &fd) ?: npu_buffer_import(self->device, fd, &imported));
 	ASSERT_OK(FILL(A, F32(.buffer = original)) ?: FILL(B, F32(.buffer = imported, .offset = 4)));
@@ -300,7 +300,7 @@ TEST_F(lib, an_imported_buffer_races_with_its_original)
 
 TEST_F(lib, a_new_buffer_does_not_race_with_a_released_one)
 {
-	sanitize("race");
+	capture_reports();
 	for (int i = 0; i < 100; i++) {
 		struct npu_buffer *buffer;
 
@@ -315,7 +315,7 @@ TEST_F(lib, a_mistake_that_is_made_again_is_reported_once)
 {
 	volatile int rounds = 100;
 
-	sanitize("race");
+	capture_reports();
 	for (int i = 0; i < rounds; i++)
 		ASSERT_OK(SET(A, i / 2, 1) ?: SET(B, i / 2, 2));
 	EXPECT_REPORT("race");
@@ -334,7 +334,7 @@ static __attribute__((noinline)) int another_writer(FIXTURE_DATA(lib) * self)
 
 TEST_F(lib, a_backtrace_is_not_taken_for_an_earlier_one_of_the_same_depth)
 {
-	sanitize("race");
+	capture_reports();
 	ASSERT_OK(SET(A, 0, 1) ?: one_writer(self));
 	EXPECT_REPORT("race");
 	EXPECT_IN_REPORT("one_writer");

@@ -116,7 +116,7 @@ static void random_copy(struct step *step, uint32_t from, uint32_t longest, uint
 }
 
 /* Count the bytes of @view whose entry in @bytes is @value. With @write, then give them that value. */
-static uint32_t mark(const struct npu_tensor *view, bool *bytes, bool value, bool write)
+static uint32_t visit_bytes(const struct npu_tensor *view, bool *bytes, bool value, bool write)
 {
 	uint64_t size = npu_dtype_size(view->dtype), elements = 1;
 	uint32_t found = 0;
@@ -139,12 +139,12 @@ static uint32_t mark(const struct npu_tensor *view, bool *bytes, bool value, boo
 
 static void set_bytes(const struct npu_tensor *view, bool *bytes, bool value)
 {
-	mark(view, bytes, value, true);
+	visit_bytes(view, bytes, value, true);
 }
 
 static bool has_byte(const struct npu_tensor *view, bool *bytes, bool value)
 {
-	return mark(view, bytes, value, false);
+	return visit_bytes(view, bytes, value, false);
 }
 
 static bool share_a_byte(const struct npu_tensor *a, const struct npu_tensor *b)
@@ -212,17 +212,6 @@ static void *serve(void *turn)
 	return NULL;
 }
 
-/*
- * The jobs of a program with a race would be a data race in this process too. So each job ends before
- * the next starts, by a wait that the sanitizer is told to ignore.
- */
-static void let_jobs_end(void)
-{
-	npu_sanitizer_ignore_waits(1);
-	MUST(npu_device_sync(device));
-	npu_sanitizer_ignore_waits(0);
-}
-
 static void run_program(void)
 {
 	for (int i = 0; i < EVENTS; i++)
@@ -232,7 +221,6 @@ static void run_program(void)
 			continue;
 		sem_post(&turns[current->thread]);
 		sem_wait(&done);
-		let_jobs_end();
 	}
 	MUST(npu_device_sync(device));
 	for (int i = 0; i < EVENTS; i++)
@@ -412,7 +400,6 @@ TEST(two_views_race_exactly_if_they_share_a_byte)
 		random_output(&write.dst, buffers[0], 5, room);
 		random_copy(&read, 0, 5, room);
 		run_step(&write);
-		let_jobs_end();
 		run_step(&read);
 		MUST(npu_device_sync(device));
 		new_reports();

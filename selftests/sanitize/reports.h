@@ -17,15 +17,27 @@ static uint64_t reports_counted;
 static off_t report_offset;
 
 /* Call this before the device is opened. */
-static inline void sanitize(const char *checks)
+static inline void set_checks(const char *checks)
+{
+	setenv("NPU_SANITIZE", checks, 1);
+	unsetenv("NPU_SANITIZE_SUPPRESS");
+	/* On several threads, the jobs that race would be a data race of the test itself. */
+	setenv("NPU_THREADS", "1", 1);
+}
+
+static inline void capture_reports(void)
 {
 	int fd = memfd_create("reports", 0);
 
 	if (fd < 0 || dup2(fd, STDERR_FILENO) < 0)
 		abort();
 	close(fd);
-	setenv("NPU_SANITIZE", checks, 1);
-	unsetenv("NPU_SANITIZE_SUPPRESS");
+}
+
+static inline void sanitize(const char *checks)
+{
+	set_checks(checks);
+	capture_reports();
 }
 
 /* Put what was printed since the last call into report, and return how many reports were counted. */
