@@ -14,7 +14,7 @@
  *
  * Rules for change: a command's size never changes, so more fields take a new opcode; padding and
  * unknown flags must be zero, and zero stays the old behaviour; there are no unions; and each
- * addition bumps NPU_CMD_VERSION.
+ * release that adds anything has a higher NPU_CMD_VERSION.
  *
  * Commands name memory by slot. A submit binds each slot to a buffer. Operands that overlap are
  * memory-safe but give unspecified values, except for the in-place use that a command allows,

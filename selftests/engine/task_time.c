@@ -45,9 +45,13 @@ static const struct shape shapes[] = {
 	{ 8, { 2, 2, 2, 32749, 2, 2, 2, 2 } },
 };
 
-/* All the inputs share one piece of memory, except for indices. Each output has its own. */
-enum { INPUTS, INDICES, OUTPUTS, NR_PIECES = OUTPUTS + MAX_OUTPUTS };
+/*
+ * All the inputs share one piece of memory, except for indices. In some rounds that is the piece of
+ * NaNs, which take the slow paths. Each output has its own.
+ */
+enum { NUMBERS, NANS, INDICES, OUTPUTS, NR_PIECES = OUTPUTS + MAX_OUTPUTS };
 
+static u32 inputs = NUMBERS;
 static u8 *pieces[NR_PIECES];
 static u32 isa;
 
@@ -80,7 +84,7 @@ static int bind_slots(const struct generator *gen, const struct npu_program *pro
 			return -E2BIG;
 		slots[slot] = pieces[needs->written	? output++ :
 				     gen->extents[slot] ? INDICES :
-							  INPUTS];
+							  inputs];
 		if (gen->extents[slot])
 			fill_slot(gen, slot, slots[slot], needs->bytes, 1);
 	}
@@ -172,7 +176,8 @@ static void map_pieces(void)
 		if (pieces[i] == MAP_FAILED)
 			abort();
 	}
-	fill_slot(&(struct generator){}, 0, pieces[INPUTS], SLOT_BYTES, 1);
+	fill_slot(&(struct generator){}, 0, pieces[NUMBERS], SLOT_BYTES, 1);
+	memset(pieces[NANS], 0xff, SLOT_BYTES);
 }
 
 FIXTURE(tasks) {
@@ -241,11 +246,12 @@ TEST_F_TIMEOUT(tasks, none_runs_far_past_the_bound, 900)
 		for (u32 round = 0; op && round < ROUNDS; round++) {
 			struct generator gen = { .rng = { opcode * ROUNDS + round },
 						 .shape = &shapes[round % ARRAY_SIZE(shapes)] };
+			int ret = -E2BIG;
 			u64 ns;
-			int ret = generate_command(&gen, opcode) ?
-					  longest_task(&gen, limit_ns, &ns) :
-					  -E2BIG;
 
+			inputs = round % 5 ? NUMBERS : NANS;
+			if (generate_command(&gen, opcode))
+				ret = longest_task(&gen, limit_ns, &ns);
 			/* A command may decline a shape that it cannot cut up. */
 			if (ret == -E2BIG)
 				continue;

@@ -89,8 +89,9 @@ TEST_F(op, the_last_of_equal_indices_wins)
 
 TEST_F(op, an_index_out_of_range_fails_the_job_and_names_the_command)
 {
-	static const exact_t wrong[] = { 5,	  -6,	       0x1p31L - 1, -0x1p31L,
-					 0x1p32L, 0x1p63L - 1, -0x1p63L };
+	static const exact_t wrong[] = {
+		5, -6, 0x1p31L - 1, -0x1p31L, 0x1p32L, 0x1p63L - 1, -0x1p63L,
+	};
 	const struct shape shape = { 2, { 3, 40 } }, column = { 2, { 3, 1 } };
 	struct rig *rig = &self->rig;
 

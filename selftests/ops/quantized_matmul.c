@@ -128,6 +128,23 @@ TEST_F(op, elements_of_any_size_keep_their_accuracy_and_a_nan_its_row)
 	}
 }
 
+/* The first sums underflow to -0, whose sign is in the digest. The second must not overflow. */
+TEST_F(op, a_tiny_scale_meets_tiny_and_huge_elements)
+{
+	struct rig *rig = &self->rig;
+
+	for (uint32_t i = 0; i < 4; i++, rig_clear(rig)) {
+		struct npu_quantized_matmul op = make_case(rig, i % 2 ? 8 : 4, 0, FORM_COLUMNS, 1,
+							   224, 2);
+		double x = i < 2 ? 0x1p-100 : 3e37, scale = i < 2 ? -0x1p-100 : 1e-10;
+
+		op.a = rig_randomize(rig, rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(1, 224)), x, x);
+		op.b = rig_randomize(rig, (struct npu_tensor *)op.b, 0x77, 0x77);
+		op.scale = rig_tensor_of(rig, NPU_F32, DIMS(1, 2), VALUES(scale, scale));
+		ASSERT_TRUE(multiplies(rig, &op)) TH_LOG("case %u", i);
+	}
+}
+
 TEST_F(op, one_wrong_argument_is_refused)
 {
 	struct rig *rig = &self->rig;

@@ -154,7 +154,7 @@ NPU_INLINE vf spread_scales(const float *scales, u64 first, u32 bits)
 	return spread;
 }
 
-/* Add the line at @b to @totals. Its first @repeated words add zero. */
+/* Add the line at @b to @totals. Its first @repeated words add -0, which changes no total. */
 NPU_INLINE void add_line(vf *totals, const struct quantized_line *line, const u8 *b,
 			 const float *scales, u64 repeated, u32 bits)
 {
@@ -166,15 +166,15 @@ NPU_INLINE void add_line(vf *totals, const struct quantized_line *line, const u8
 		if (lane + VF_LANES <= repeated)
 			continue;
 		if (repeated)
-			scale = (vf)((vi)scale & ~vi_first((s32)(repeated - lane)));
+			scale = vf_select(vi_first((s32)(repeated - lane)), vf_set1(-0.0f), scale);
 		for_each_unrolled(u64 i = 0; i < 16 / bits; i++) {
 			vs top = (vs)vf_load(b + v * sizeof(vf)) << (16 - (i + 1) * bits);
 
 			sum += vi_dot_pairs((vu)((signed_halves)top >> (16 - bits)),
 					    (vu)vf_load(line->pairs[i] + lane));
 		}
-		totals[v] = vf_fma(__builtin_convertvector(sum, vf) * vf_load(line->units + lane),
-				   scale, totals[v]);
+		totals[v] = vf_fma(__builtin_convertvector(sum, vf),
+				   vf_load(line->units + lane) * scale, totals[v]);
 	}
 }
 
