@@ -162,14 +162,30 @@ NPU_INLINE vf relu(vf x)
 		}							\
 	} while (0)
 
-#define APPLY(func, name, kernel, ...) \
-	case NPU_FUNC_##func: \
+/* Each loop is a function of its own, which keeps the stack frames small. */
+#define DEFINE_APPLY(func, name, kernel, ...) \
+	static __attribute__((__noinline__)) void apply_##func(float *row, u64 count) \
+	{ \
 		MAP(kernel(a)); \
+	}
+#define DEFINE_COMBINE(func, name, kernel, ...) \
+	static __attribute__((__noinline__)) void combine_##func(float *row, const float *other, \
+								 u64 count) \
+	{ \
+		MAP(kernel(a, vf_load(other + i))); \
+	}
+
+NPU_FUNCS_OF_ONE(DEFINE_APPLY)
+NPU_FUNCS_OF_TWO(DEFINE_COMBINE)
+
+#define APPLY(func, ...) \
+	case NPU_FUNC_##func: \
+		apply_##func(row, count); \
 		break;
 
-#define COMBINE(func, name, kernel, ...) \
+#define COMBINE(func, ...) \
 	case NPU_FUNC_##func: \
-		MAP(kernel(a, vf_load(other + i))); \
+		combine_##func(row, other, count); \
 		break;
 
 void npu_row_apply(u32 func, float *row, u64 count)

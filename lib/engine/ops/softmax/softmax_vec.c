@@ -243,9 +243,10 @@ static void run_patch(struct npu_worker *worker, const struct npu_softmax_phase 
  * The softmax of one vector of whole rows, each in a lane, whose @length elements lie @pitch apart.
  * The terms are added in the same order as exponentiate() adds them.
  */
-NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch, float empty)
+NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch, float empty,
+			  vf *sums)
 {
-	vf max = vf_set1(MINUS_INFINITY), sums[16], factor;
+	vf max = vf_set1(MINUS_INFINITY), factor;
 
 	for (u64 i = 0; i < length; i++)
 		max = vf_at_least(max, vf_load(x + i * pitch));
@@ -268,12 +269,15 @@ NPU_INLINE void run_lanes(float *terms, const float *x, u64 length, u64 pitch, f
 /* The shortest rows have a build of their own, where the loops would cost more than the work. */
 NPU_INLINE void run_all_lanes(struct npu_move_scratch *scratch, u64 length, u64 rows, float empty)
 {
+	/* These would take too much of the kernel's stack. */
+	vf *sums = (vf *)scratch->staged;
+
 	for (u64 row = 0; row < rows; row += VF_LANES) {
 		/* The last vector overlaps the one before it, and computes those rows again. */
 		u64 first = npu_min(row, rows - VF_LANES);
 
 		run_lanes(scratch->patches[1] + first, scratch->patches[0] + first, length, rows,
-			  empty);
+			  empty, sums);
 	}
 }
 
