@@ -37,8 +37,8 @@ class Guest(unittest.TestCase):
         with tempfile.TemporaryDirectory(dir=".") as folder:
             np.savez(f"{folder}/feed.npz", **feed)
             run = subprocess.run(["npu-vm", "--", "env", "NPU_DEVICE=/dev/accel/accel0",
-                                  "NPU_TIMEOUT_MS=1500", sys.executable, "-c", PROGRAM, rig.PROVIDER,
-                                  rig.LIBNPU, model, os.path.abspath(folder)],
+                                  "NPU_TIMEOUT_MS=1500", sys.executable, "-c", PROGRAM,
+                                  rig.PROVIDER, rig.LIBNPU, model, os.path.abspath(folder)],
                                  capture_output=True, text=True)
             self.assertEqual(run.returncode, 0, run.stderr)
             self.assertRegex(run.stdout, r"\A.*failed.*\n.*(hung|timed out).*\nran\n.*lost.*\n\Z")

@@ -70,7 +70,8 @@ class Windows(Case):
             g, spatial, groups = Graph(), self.number(1, 2), self.pick(1, 1, 2, 5)
             dtype, window = self.pick(np.float32, np.float32, np.float16), self.window(spatial)
             inputs, outputs = self.pick(1, 3, 17), groups * self.pick(1, 2, 19)
-            x = self.array([self.number(1, 3), groups * inputs, *self.numbers(spatial, 7, 12)], dtype)
+            x = self.array([self.number(1, 3), groups * inputs, *self.numbers(spatial, 7, 12)],
+                           dtype)
             weight = self.array([outputs, inputs, *window["kernel_shape"]], dtype)
             bias = [self.operand(g, self.array(outputs, dtype))][:self.number(0, 1)]
             y = g.Conv(g.input(x), self.operand(g, weight), *bias, group=groups, **window)
@@ -105,7 +106,8 @@ class Windows(Case):
     def test_pools(self):
         for _ in range(150):
             g, spatial = Graph(), self.number(1, 2)
-            window, dims = self.window(spatial), [2, self.pick(1, 19), *self.numbers(spatial, 7, 12)]
+            window = self.window(spatial)
+            dims = [2, self.pick(1, 19), *self.numbers(spatial, 7, 12)]
             if "pads" in window:
                 window["ceil_mode"] = self.number(0, 1)
             if self.number(0, 1):
@@ -166,9 +168,9 @@ class Products(Case):
     def test_grouped_query_attention(self):
         for batch, new, mask in itertools.product([1, 2], [1, 5], [(1, 1), (6, 1), (1, 5)]):
             g = Graph()
-            keys, values = (g.Reshape(g.Expand(g.Unsqueeze(g.input(self.array([batch, 2, 9, 8])), [2]),
-                                               [batch, 2, 3, 9, 8]), [batch, 6, 9, 8])
-                            for _ in range(2))
+            cache = [g.Unsqueeze(g.input(self.array([batch, 2, 9, 8])), [2]) for _ in range(2)]
+            keys, values = (g.Reshape(g.Expand(part, [batch, 2, 3, 9, 8]), [batch, 6, 9, 8])
+                            for part in cache)
             scores = g.MatMul(g.input(self.array([batch, 6, new, 8])),
                               g.Transpose(keys, perm=[0, 1, 3, 2]))
             scores = g.Add(g.Mul(scores, 0.3), g.input(self.array([mask[0], min(mask[1], new), 9])))
@@ -209,7 +211,8 @@ class Norms(Case):
             y = self.pick(lambda: g.Div(centred, root), lambda: g.Div(x, root),
                           lambda: g.Mul(g.Reciprocal(root), centred),
                           lambda: g.Mul(centred, g.Div(self.pick(1.0, 2.0), root)))()
-            y = g.Add(g.Mul(y, self.array(self.pick([4], [4], [4, 1], [2, 1, 1, 4]))), self.array(4))
+            y = g.Mul(y, self.array(self.pick([4], [4], [4, 1], [2, 1, 1, 4])))
+            y = g.Add(y, self.array(4))
             erf = g.Erf(self.pick(g.Div, g.Div, g.Mul)(y, self.pick(2 ** 0.5, 0.5 ** 0.5, 1.41)))
             factors = [g.Add(erf, self.pick(1.0, 1.0, 2.0)), self.pick(y, y, x),
                        self.pick(0.5, 0.5, 0.6)]
@@ -224,7 +227,8 @@ class Norms(Case):
             cube = self.pick(lambda: g.Pow(x, 3.0), lambda: g.Pow(x, 2.0),
                              lambda: g.Mul(g.Mul(x, x), self.pick(x, x, other)))()
             terms = [self.pick(x, x, x, other), g.Mul(cube, self.pick(0.044715, 0.044715, 0.05))]
-            inner = g.Mul(self.pick(0.7978845608, 0.7978845608, 0.8), g.Add(*terms[::self.pick(1, -1)]))
+            inner = g.Mul(self.pick(0.7978845608, 0.7978845608, 0.8),
+                          g.Add(*terms[::self.pick(1, -1)]))
             self.check(g, g.Mul(g.Mul(x, 0.5), g.Add(g.Tanh(inner), 1.0)))
 
     def test_softmax_of_nothing_but_minus_infinity_is_nan(self):
@@ -303,7 +307,8 @@ class Elements(Case):
             pads, value = np.array(self.numbers(4, 0, 9)), x.flat[0]
             expected = np.pad(x, pads.reshape(2, 2).T, mode,
                               **{"constant_values": value} if mode == "constant" else {})
-            self.check(g, g.Pad(g.input(x), self.operand(g, pads), self.operand(g, value), mode=mode),
+            self.check(g, g.Pad(g.input(x), self.operand(g, pads), self.operand(g, value),
+                                mode=mode),
                        expected=[expected])
 
 
@@ -366,7 +371,8 @@ class Chains(Case):
         shape = g.Shape(x)
         small = g.Cast(g.Mul(shape, 2 ** 30), to=TensorProto.INT32)
         self.check(g, small, g.Div(g.Neg(shape), 2), g.Min(shape, [3]), g.Max(shape, [3]),
-                   g.Where(g.Less(shape, 3), g.Size(x), g.Sub(shape, 9)), g.Shape(x, start=-3, end=9),
+                   g.Where(g.Less(shape, 3), g.Size(x), g.Sub(shape, 9)),
+                   g.Shape(x, start=-3, end=9),
                    g.Slice(shape, [-1], [-9], [0], [-2]), g.Cast(shape, to=TensorProto.FLOAT),
                    g.ConstantOfShape(g.Shape(shape), value=numpy_helper.from_array(np.array([5]))),
                    g.And(g.Equal(shape, 7), g.LessOrEqual(shape, 7)))

@@ -45,8 +45,9 @@ def traced_commands(g, *outputs):
         with open(f"{folder}/model", "wb") as file:
             file.write(g.model(*outputs).SerializeToString())
         np.savez(f"{folder}/feed", **g.feed)
-        subprocess.run([sys.executable, "-c", "import rig; rig.on_device('%s/model', optimize=False)"
-                        ".run(None, dict(rig.np.load('%s/feed.npz')))" % (folder, folder)],
+        program = (f"import rig; rig.on_device('{folder}/model', optimize=False)"
+                   f".run(None, dict(rig.np.load('{folder}/feed.npz')))")
+        subprocess.run([sys.executable, "-c", program],
                        check=True, env={**os.environ, "NPU_TRACE": f"{folder}/trace",
                                         "PYTHONPATH": os.pathsep.join(sys.path)})
         with open(f"{folder}/trace") as file:
@@ -191,7 +192,7 @@ class Options(unittest.TestCase):
                 return g.model(g.MatMul(g.input(random(1, 1)), weight))
 
             rig.on_device(model(largest), weights=dtype)
-            with self.assertRaisesRegex(Exception, f"weight dense.weight holds .* overflows {dtype}"):
+            with self.assertRaisesRegex(Exception, f"dense.weight holds .* overflows {dtype}"):
                 rig.on_device(model(np.nextafter(np.float32(largest), np.float32("inf"))),
                               fallback=True, weights=dtype)
 

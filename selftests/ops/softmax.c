@@ -73,11 +73,13 @@ TEST_F(op, an_empty_row_is_nan_only_on_request)
 	struct rig *rig = &self->rig;
 
 	for (int i = 0; i < 2 * ARRAY_SIZE(lengths); i++, rig_clear(rig)) {
-		struct npu_softmax op = { .axis = 1, .flags = i % 2 ? NPU_SOFTMAX_EMPTY_IS_NAN : 0 };
+		struct npu_softmax op = { .axis = 1 };
 		uint64_t n = lengths[i / 2], rows = n > 100 ? 2 : 20;
+		struct npu_tensor *x = rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(rows, n));
 
-		op.x = rig_randomize(rig, rig_tensor(rig, NPU_F32, RIG_DENSE, DIMS(rows, n)), -4, 4);
-		op.out = op.x;
+		op.flags = i % 2 ? NPU_SOFTMAX_EMPTY_IS_NAN : 0;
+		op.x = rig_randomize(rig, x, -4, 4);
+		op.out = x;
 		for (uint64_t j = 1; j < 2 * n; j++)
 			tensor_set(op.x, j, -INFINITY);
 		ASSERT_TRUE(softmaxes(rig, op)) TH_LOG("case %d", i);

@@ -132,8 +132,8 @@ static struct npu_tensor attend(struct gpt2_pass *pass, struct npu_tensor qkv,
 	struct npu_tensor keys = remember(pass, slice(qkv, 1, width, width), block->keys);
 	struct npu_tensor values = remember(pass, slice(qkv, 1, 2 * width, width), block->values);
 	struct npu_tensor mask = slice(slice(m->mask, 0, pass->past, count), 1, 0, seen);
-	struct npu_tensor scores = reshape(activation(pass, m->heads * count, seen), m->heads, count,
-					   seen);
+	struct npu_tensor scores = reshape(activation(pass, m->heads * count, seen), m->heads,
+					   count, seen);
 	struct npu_tensor joined = activation(pass, count, width), heads = by_head(m, joined);
 	float scale = 1 / sqrtf((float)depth);
 	struct npu_softmax softmax = { .size = sizeof(softmax), .axis = -1, .x = &scores,

@@ -17,7 +17,8 @@ static bool takes_integers(uint32_t func)
 /* Whether @value is a whole number that the integer type @dtype holds. */
 static bool holds(uint32_t dtype, double value)
 {
-	double low = compose_lowest(dtype), half = (double)(1ULL << (8 * npu_dtype_size(dtype) - 1));
+	double low = compose_lowest(dtype);
+	double half = (double)(1ULL << (8 * npu_dtype_size(dtype) - 1));
 
 	if (!(value >= low && value < low + 2 * half))
 		return false;
@@ -27,9 +28,9 @@ static bool holds(uint32_t dtype, double value)
 /* Where a command can write a result of @dtype: in @out if it is of that kind, or else NULL. */
 static const struct npu_tensor *if_suitable(const struct npu_tensor *out, uint32_t dtype)
 {
-	if (out && (out->dtype == dtype || (compose_is_float(dtype) && compose_is_float(out->dtype))))
+	if (!out || out->dtype == dtype)
 		return out;
-	return NULL;
+	return compose_is_float(dtype) && compose_is_float(out->dtype) ? out : NULL;
 }
 
 /* Record the command. The operands have types that it takes, and @dtype is that of the result. */

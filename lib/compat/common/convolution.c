@@ -203,7 +203,8 @@ const struct npu_tensor *compose_convolution(struct composer *c, const struct np
 	matrices[1] = count_rows(whole.out);
 	matrices[2] = filter[1];
 	if (!compose_elements(whole.windows) ||
-	    (!depthwise && compose_try_reshape(c, by_group(c, whole.windows, filter[0]), 3, matrices)))
+	    (!depthwise &&
+	     compose_try_reshape(c, by_group(c, whole.windows, filter[0]), 3, matrices)))
 		multiply(c, convolution, &whole);
 	else
 		work_in_pieces(c, convolution, &whole, depthwise);
@@ -221,7 +222,7 @@ static const struct npu_tensor *spread(struct composer *c, const struct npu_tens
 		int64_t stride = window->stride[i - 2];
 
 		if (!compose_require(c, x->dims[i] && stride > 0 && stride <= INT32_MAX,
-				     "dim %u of %s cannot be spread by a stride of %" PRId64, i,
+				     "dim %u of %s cannot be widened by a stride of %" PRId64, i,
 				     compose_shape(x), stride))
 			return compose_failed(c);
 		shape->dims[i] = (x->dims[i] - 1) * stride + 1;

@@ -109,7 +109,8 @@ const struct npu_tensor *compose_concat(struct composer *c, const struct npu_ten
 	whole->dims[dim] = total;
 	out = compose_output(c, out, whole->dtype, whole->rank, whole->dims);
 	for (uint32_t i = 0; i < count; start += parts[i++]->dims[dim])
-		compose_copy(c, parts[i], compose_slice(c, out, dim, start, parts[i]->dims[dim], 1));
+		compose_copy(c, parts[i],
+			     compose_slice(c, out, dim, start, parts[i]->dims[dim], 1));
 	return compose_result(c, out);
 }
 

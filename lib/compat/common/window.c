@@ -16,7 +16,8 @@ static int64_t span_of(const struct window *window, uint32_t dim)
 static bool check_number(struct composer *c, const char *name, int64_t value, int64_t least)
 {
 	return compose_require(c, value >= least && value <= WINDOW_LIMIT,
-			       "the window's %s is %" PRId64 ", which is out of range", name, value);
+			       "the window's %s is %" PRId64 ", which is out of range",
+			       name, value);
 }
 
 uint64_t compose_positions(struct composer *c, const struct window *window, uint32_t dim,
@@ -152,7 +153,8 @@ static const struct npu_tensor *count_divisors(struct composer *c, const struct 
 			dims[2 + i] += window->before[i] + window->after[i];
 			counted.before[i] = 0;
 		}
-		partial |= counted.before[i] || overhang(&counted, i, positions[i], dims[2 + i]) > 0;
+		partial |= counted.before[i] ||
+			   overhang(&counted, i, positions[i], dims[2 + i]) > 0;
 	}
 	if (!partial)
 		return NULL;

@@ -5,8 +5,8 @@
 
 struct onnx_numbers *onnx_numbers_create(struct onnx_arena *arena, uint64_t count)
 {
-	struct onnx_numbers *numbers =
-		onnx_arena_array(arena, sizeof(*numbers) / sizeof(int64_t) + count, sizeof(int64_t));
+	uint64_t words = sizeof(struct onnx_numbers) / sizeof(int64_t) + count;
+	struct onnx_numbers *numbers = onnx_arena_array(arena, words, sizeof(int64_t));
 
 	if (numbers)
 		numbers->count = count;

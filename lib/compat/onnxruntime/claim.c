@@ -24,7 +24,8 @@ static uint32_t assign_turns(const struct onnx_graph *graph, uint32_t *turns,
 		for (uint32_t j = 0; j < node->nr_inputs; j++) {
 			const struct onnx_value *input = node->inputs[j];
 
-			if (input && input->producer && turns[input->producer - graph->nodes] > turn)
+			if (input && input->producer &&
+			    turns[input->producer - graph->nodes] > turn)
 				turn = turns[input->producer - graph->nodes];
 		}
 		turns[i] = turn + (turn % 2 != !refusal);

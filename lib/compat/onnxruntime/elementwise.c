@@ -56,8 +56,8 @@ void onnx_pow(struct onnx_recorder *r)
 	else if (compose_is_float(x->dtype))
 		compose_binary(c, NPU_POW, x, power, out);
 	else
-		compose_copy(c, compose_wrap(c, compose_binary(c, NPU_POW, x, power, NULL), x->dtype),
-			     out);
+		compose_copy(c, compose_wrap(c, compose_binary(c, NPU_POW, x, power, NULL),
+					     x->dtype), out);
 }
 
 void onnx_reciprocal(struct onnx_recorder *r)

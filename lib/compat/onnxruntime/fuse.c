@@ -268,7 +268,8 @@ static bool is_activation(const struct onnx_node *node)
 /* If the successor of @node multiplies or divides it by a number, the factor. Otherwise NaN. */
 static float next_factor(const struct onnx_node *node)
 {
-	const struct onnx_node *product = successor(node, "Mul"), *quotient = successor(node, "Div");
+	const struct onnx_node *product = successor(node, "Mul");
+	const struct onnx_node *quotient = successor(node, "Div");
 	const struct onnx_value *result = node->outputs[0];
 
 	if (quotient)

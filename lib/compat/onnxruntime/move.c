@@ -73,7 +73,8 @@ static const struct npu_tensor *pad_from_itself(struct composer *c, const struct
 						uint32_t axis, uint64_t before, uint64_t after,
 						const char *mode)
 {
-	bool wraps = !strcmp(mode, "wrap"), reflects = !strcmp(mode, "reflect") && x->dims[axis] > 1;
+	bool wraps = !strcmp(mode, "wrap");
+	bool reflects = !strcmp(mode, "reflect") && x->dims[axis] > 1;
 	uint64_t period = wraps || reflects ? x->dims[axis] - reflects : UINT64_MAX;
 	const struct npu_tensor *original = x;
 
@@ -109,7 +110,8 @@ static bool read_pads(struct onnx_recorder *r, uint32_t rank, int64_t *before, i
 	uint64_t count = axes ? axes->count : rank;
 
 	if (!compose_require(&r->c, pads->count == 2 * count,
-			     "pads has %" PRIu64 " entries for %" PRIu64 " dims", pads->count, count))
+			     "pads has %" PRIu64 " entries for %" PRIu64 " dims",
+			     pads->count, count))
 		return false;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t axis = compose_axis(&r->c, axes ? axes->items[i] : i, rank);

@@ -65,8 +65,8 @@ void onnx_spelled_norm(struct onnx_recorder *r)
 }
 
 /* In opset 18, a group norm has a scale and a bias for each group, not for each channel. */
-static const struct npu_tensor *for_each_channel(struct composer *c, const struct npu_tensor *t,
-						 const struct npu_norm *op)
+static const struct npu_tensor *by_channel(struct composer *c, const struct npu_tensor *t,
+					   const struct npu_norm *op)
 {
 	const uint64_t dims[] = { op->groups, op->x->dims[1] / op->groups };
 
@@ -90,8 +90,8 @@ void onnx_channel_norm(struct onnx_recorder *r)
 			return;
 		op.groups = groups;
 		if (r->node->version < 21) {
-			op.scale = for_each_channel(c, op.scale, &op);
-			op.bias = for_each_channel(c, op.bias, &op);
+			op.scale = by_channel(c, op.scale, &op);
+			op.bias = by_channel(c, op.bias, &op);
 		}
 	}
 	op.y = onnx_output_over(r, 0);

@@ -6,8 +6,8 @@
 
 #include "ort.h"
 
-const OrtApi *ort;
-const OrtEpApi *ort_ep;
+const struct OrtApi *ort;
+const struct OrtEpApi *ort_ep;
 
 int onnx_check(OrtStatus *status)
 {

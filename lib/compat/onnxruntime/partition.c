@@ -32,7 +32,8 @@ static void find_shaping_values(struct onnx_graph *graph)
 		for (uint32_t j = 0; j < node->nr_outputs; j++)
 			passes_on |= node->outputs[j] && node->outputs[j]->shapes_results;
 		for (uint32_t j = 0; j < node->nr_inputs; j++)
-			if (node->inputs[j] && (passes_on || (j < 32 && node->op->shaping >> j & 1)))
+			if (node->inputs[j] &&
+			    (passes_on || (j < 32 && node->op->shaping >> j & 1)))
 				node->inputs[j]->shapes_results = true;
 	}
 }

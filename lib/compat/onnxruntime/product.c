@@ -38,8 +38,8 @@ static const struct npu_tensor *multiply_integers(struct composer *c, const stru
 
 		terms = compose_binary(c, NPU_MUL, compose_slice(c, left, -2, k, count, 1),
 				       compose_slice(c, right, -2, k, count, 1), NULL);
-		terms = compose_reduce(c, NPU_REDUCE_SUM, terms, 1U << compose_axis(c, -2, terms->rank),
-				       NULL);
+		terms = compose_reduce(c, NPU_REDUCE_SUM, terms,
+				       1U << compose_axis(c, -2, terms->rank), NULL);
 		sum = sum ? compose_binary(c, NPU_ADD, sum, terms, sum) : terms;
 		k += step;
 	} while (k < depth && !c->error);
@@ -123,8 +123,8 @@ static const struct npu_tensor *batch_like(struct composer *c, const struct npu_
 	whole->dims[out->rank - 1] = columns;
 	split->dims[b->rank - 2] = out->dims[out->rank - 2];
 	split->dims[b->rank - 1] = columns;
-	return compose_try_reshape(c, compose_broadcast(c, t, whole->rank, whole->dims), split->rank,
-				   split->dims);
+	return compose_try_reshape(c, compose_broadcast(c, t, whole->rank, whole->dims),
+				   split->rank, split->dims);
 }
 
 /*
@@ -198,7 +198,7 @@ void onnx_gemm(struct onnx_recorder *r)
 	const struct npu_tensor *a = gemm_factor(r, 0, "transA");
 
 	if (bias && beta != 1)
-		bias = compose_with_number(&r->c, NPU_MUL, bias, beta,
-					   compose_temporary(&r->c, NPU_F32, bias->rank, bias->dims));
+		bias = compose_with_number(&r->c, NPU_MUL, compose_cast(&r->c, bias, NPU_F32), beta,
+					   NULL);
 	multiply(r, a, r->node->weight ?: gemm_factor(r, 1, "transB"), bias);
 }

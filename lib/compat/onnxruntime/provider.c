@@ -20,7 +20,14 @@ struct onnx_provider {
 	OrtEp base;
 	const OrtLogger *logger;
 	OrtKeyValuePairs *options;
+	bool has_compiled;
 };
+
+/*
+ * Release 1.24 names the partitions of each claim from 0, and then fails on finding a name twice.
+ * In 1.32 that is mended. Before it, a session gets one claim, which is that of the main graph.
+ */
+static bool claims_once;
 
 static const char *provider_name(const OrtEp *ep)
 {
@@ -29,7 +36,16 @@ static const char *provider_name(const OrtEp *ep)
 
 static OrtStatus *provider_claim(OrtEp *ep, const OrtGraph *graph, OrtEpGraphSupportInfo *support)
 {
-	return onnx_status(onnx_claim(graph, support, ((struct onnx_provider *)ep)->logger));
+	const struct onnx_provider *provider = (struct onnx_provider *)ep;
+	const OrtNode *parent = NULL;
+	int ret = onnx_check(ort->Graph_GetParentNode(graph, &parent));
+
+	if (!ret && claims_once && (parent || provider->has_compiled))
+		onnx_log(provider->logger,
+			 "before release 1.32, subgraphs and inlined functions stay on the CPU");
+	else if (!ret)
+		ret = onnx_claim(graph, support, provider->logger);
+	return onnx_status(ret);
 }
 
 static int read_options(const OrtKeyValuePairs *options, uint32_t *weight_dtype)
@@ -42,14 +58,16 @@ static int read_options(const OrtKeyValuePairs *options, uint32_t *weight_dtype)
 		if (strncmp(keys[i], OPTION_PREFIX, strlen(OPTION_PREFIX)))
 			continue;
 		if (strcmp(keys[i], OPTION_PREFIX "weights"))
-			return front_fail(-EINVAL, "%s has no option \"%s\"; its only one is \"weights\"",
+			return front_fail(-EINVAL,
+					  "%s has no option \"%s\"; its only one is \"weights\"",
 					  PROVIDER_NAME, keys[i] + strlen(OPTION_PREFIX));
 		if (!strcmp(values[i], "f16"))
 			*weight_dtype = NPU_F16;
 		else if (!strcmp(values[i], "bf16"))
 			*weight_dtype = NPU_BF16;
 		else
-			return front_fail(-EINVAL, "the option weights is \"%s\", but must be f16 or bf16",
+			return front_fail(-EINVAL,
+					  "the option weights is \"%s\", but must be f16 or bf16",
 					  values[i]);
 	}
 	return 0;
@@ -75,6 +93,7 @@ static OrtStatus *provider_compile(OrtEp *ep, const OrtGraph **graphs, const Ort
 	OrtStatus *status;
 	size_t made = 0;
 
+	((struct onnx_provider *)ep)->has_compiled = true;
 	for (; !ret && made < count; made++) {
 		struct onnx_partition *partition;
 
@@ -88,12 +107,12 @@ static OrtStatus *provider_compile(OrtEp *ep, const OrtGraph **graphs, const Ort
 }
 
 static OrtStatus *factory_create_provider(OrtEpFactory *factory,
-					  const OrtHardwareDevice *const *devices,
-					  const OrtKeyValuePairs *const *metadata, size_t count,
-					  const OrtSessionOptions *options, const OrtLogger *logger,
-					  OrtEp **ep)
+					  const struct OrtHardwareDevice *const *devices,
+					  const struct OrtKeyValuePairs *const *metadata,
+					  size_t count, const OrtSessionOptions *options,
+					  const OrtLogger *logger, OrtEp **ep)
 {
-	struct onnx_provider *provider = malloc(sizeof(*provider));
+	struct onnx_provider *provider = calloc(1, sizeof(*provider));
 	OrtStatus *status;
 
 	if (!provider)
@@ -148,8 +167,9 @@ static bool factory_has_streams(const OrtEpFactory *factory)
  * it finds for every back end. Which device computes is libnpu's choice.
  */
 static OrtStatus *factory_list_devices(OrtEpFactory *factory,
-				       const OrtHardwareDevice *const *hardware, size_t count,
-				       OrtEpDevice **devices, size_t room, size_t *nr_devices)
+				       const struct OrtHardwareDevice *const *hardware,
+				       size_t count, OrtEpDevice **devices, size_t room,
+				       size_t *nr_devices)
 {
 	const OrtMemoryInfo *memory = ((struct onnx_factory *)factory)->memory;
 	OrtStatus *status;
@@ -186,12 +206,14 @@ static OrtStatus *factory_create_transfer(OrtEpFactory *factory, OrtDataTransfer
 						transfer));
 }
 
-OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const OrtLogger *logger,
-			     OrtEpFactory **factories, size_t room, size_t *count);
+OrtStatus *CreateEpFactories(const char *name, const struct OrtApiBase *base,
+			     const struct OrtLogger *logger, OrtEpFactory **factories, size_t room,
+			     size_t *count);
 OrtStatus *ReleaseEpFactory(OrtEpFactory *factory);
 
-OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const OrtLogger *logger,
-			     OrtEpFactory **factories, size_t room, size_t *count)
+OrtStatus *CreateEpFactories(const char *name, const struct OrtApiBase *base,
+			     const struct OrtLogger *logger, OrtEpFactory **factories, size_t room,
+			     size_t *count)
 {
 	struct onnx_factory *factory;
 	int ret;
@@ -199,8 +221,9 @@ OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const Ort
 	ort = base->GetApi(ONNX_API_VERSION);
 	if (!ort)
 		return base->GetApi(1)->CreateStatus(ORT_FAIL,
-						     PROVIDER_NAME " needs ONNX Runtime 1.24 or later");
+						     "the provider needs ONNX Runtime 1.24 or later");
 	ort_ep = ort->GetEpApi();
+	claims_once = strverscmp(base->GetVersionString(), "1.32") < 0;
 	if (!room)
 		return onnx_status(front_fail(-EINVAL, "there is no room for a factory"));
 	factory = malloc(sizeof(*factory));

@@ -43,7 +43,7 @@ struct onnx_recorder {
 	/* The bindings of the inputs. */
 	const struct npu_binding *bindings;
 	struct onnx_slot *slots;
-	/* The node that is being recorded. The calls below take the index of one of its operands. */
+	/* The node that is being recorded. The calls below take indices of its operands. */
 	const struct onnx_node *node;
 	/* This recorder only fetches a value, and leaves the partition's outputs alone. */
 	bool fetching;
@@ -80,7 +80,7 @@ struct npu_tensor *onnx_input_dims(struct onnx_recorder *r, uint32_t index);
 const struct npu_tensor *onnx_upload(struct onnx_recorder *r, const struct onnx_numbers *numbers,
 				     const struct npu_tensor *shape);
 
-/* Give an output its memory, with the dims of @shape. A temporary is laid out as @like, if given. */
+/* Give an output memory with the dims of @shape. A temporary is laid out as @like, if given. */
 const struct npu_tensor *onnx_output(struct onnx_recorder *r, uint32_t index,
 				     const struct npu_tensor *shape, const struct npu_tensor *like);
 

@@ -140,7 +140,8 @@ static bool commutes_with_reshape(const struct onnx_slot *slot, const uint32_t *
 		if (order[i] != i)
 			return false;
 	return order[x->rank - 1] == x->rank - 2 &&
-	       !memcmp(x->dims + x->rank - 2, source->dims + source->rank - 2, 2 * sizeof(*x->dims));
+	       !memcmp(x->dims + x->rank - 2, source->dims + source->rank - 2,
+		       2 * sizeof(*x->dims));
 }
 
 void onnx_transpose(struct onnx_recorder *r)
@@ -237,7 +238,8 @@ void onnx_split(struct onnx_recorder *r)
 		count = sizes ? (uint64_t)sizes->items[i] : count;
 		compose_require(&r->c, i + 1 < parts ? count <= left : count == left,
 				"the parts do not add up to dim %u of %s", axis, compose_shape(x));
-		onnx_set_output(r, i, compose_slice(&r->c, x, axis, x->dims[axis] - left, count, 1));
+		onnx_set_output(r, i,
+				compose_slice(&r->c, x, axis, x->dims[axis] - left, count, 1));
 		left -= count;
 	}
 }
