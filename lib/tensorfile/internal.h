@@ -58,6 +58,9 @@ size_t npu_file_bom_size(const void *data, size_t size);
 /* What follows the last slash of @path. */
 const char *npu_file_last_part(const char *path);
 
+/* Does the path end in .npy? */
+bool npu_file_named_npy(const char *path);
+
 /* Fails if the name @path promises other contents than @format. */
 int npu_file_check_path(const char *path, enum npu_file_format format);
 

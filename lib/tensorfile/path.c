@@ -17,7 +17,8 @@ static const char *const other_suffixes[] = {
 	".onnx", ".h5", ".hdf5", ".keras", ".pb", ".tflite", ".msgpack", ".mat", ".nc", ".raw",
 	".parquet", ".arrow", ".feather", ".json", ".jsonl", ".yaml", ".yml", ".xml", ".txt", ".csv",
 	".tsv", ".xlsx", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".wav", ".zip", ".tar", ".tgz",
-	".gz", ".bz2", ".xz", ".zst", ".7z", NULL,
+	".gz", ".bz2", ".xz", ".zst", ".7z", ".md", ".ort", ".nemo", ".engine", ".plan", ".om",
+	".pdparams", ".mlmodel", NULL,
 };
 
 static bool has_suffix(const char *path, const char *const *suffixes)
@@ -37,6 +38,11 @@ static enum npu_file_format promised_format(const char *path)
 	if (has_suffix(path, safetensors_suffixes))
 		return NPU_FILE_SAFETENSORS;
 	return has_suffix(path, other_suffixes) ? NPU_FILE_OTHER : NPU_FILE_UNKNOWN;
+}
+
+bool npu_file_named_npy(const char *path)
+{
+	return promised_format(path) == NPU_FILE_NPY;
 }
 
 const char *npu_file_last_part(const char *path)

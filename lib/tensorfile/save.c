@@ -48,12 +48,18 @@ static int check_format(const struct npu_outfile *file, const struct npu_file_ou
 {
 	enum npu_file_format format = output->name ? NPU_FILE_SAFETENSORS : NPU_FILE_NPY;
 	struct npu_file_kind old;
+	struct stat st;
 
 	if (file->direct)
 		return 0;
 	if (npu_file_check_path(file->name, format) || npu_file_check_path(file->path, format))
 		return -1;
 	old = npu_file_sniff_path(file->path);
+	/* Contents that we do not know may be anybody's checkpoint, unless the name is ours. */
+	if (old.format == NPU_FILE_UNKNOWN && !output->name && !npu_file_named_npy(file->path) &&
+	    !stat(file->path, &st) && st.st_size)
+		return npu_file_fail("%s: this is no .npy, and will not be replaced by one",
+				     file->name);
 	if (old.format == NPU_FILE_UNKNOWN || old.format == format)
 		return 0;
 	if (output->name)

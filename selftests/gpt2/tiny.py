@@ -249,6 +249,11 @@ class Tiny(unittest.TestCase):
             self.assertEqual(self.gpt2("xy").stdout, text)
             self.assertEqual(self.gpt2("xy", "--tokens", "2").stdout, b"xyaa\n")
 
+    def test_the_defaults_of_old_folders_do_not_stop_a_prompt(self):
+        self.write_script(self.ids("a"))
+        self.write_json("generation_config.json", {"max_length": 2, "bos_token_id": -1})
+        self.assertTrue(self.gpt2("xy").stdout.startswith(b"xyaaa"))
+
     def test_only_whole_characters_are_printed(self):
         rng = np.random.default_rng(3)
         edges = list(b"a\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xef\xf0\xf4\xf5")

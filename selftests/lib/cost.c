@@ -77,6 +77,22 @@ TEST_F(cost, uploads_and_waits_do_not_look_at_every_pending_download)
 	EXPECT_GT(MAX_RATIO * few, many);
 }
 
+TEST_F(cost, one_wait_delivers_the_finished_downloads_of_every_stream)
+{
+	volatile char *mapped = memset(npu_buffer_data(self->buffer), 0, STREAMS + 1);
+	char copies[STREAMS] = {}, one = 1;
+
+	mapped[STREAMS] = 7;
+	for (int i = 0; i < STREAMS; i++) {
+		ASSERT_OK(npu_stream_download(self->streams[i], &copies[i], self->buffer, STREAMS, 1));
+		ASSERT_OK(npu_stream_upload(self->streams[i], self->buffer, i, &one, 1));
+	}
+	while (memchr((char *)mapped, 0, STREAMS))
+		usleep(1000);
+	ASSERT_OK(npu_stream_sync(self->streams[0]));
+	EXPECT_EQ(NULL, memchr(copies, 0, STREAMS));
+}
+
 /* Far more streams than a wait looks at by chance. */
 TEST_F(cost, a_wait_delivers_a_long_chain_of_ordered_downloads_in_order)
 {

@@ -131,7 +131,7 @@ static bool is_ours(const char *path)
 	return strstr(path, "/dev/accel") || strstr(path, "npu-buffer") || strstr(path, "io_uring");
 }
 
-/* How many of this process's descriptors and mappings are a node, a ring or a buffer's memfd. */
+/* How many of this process's descriptors are ours, and of its mappings a node's or a ring's. */
 static int count_our_files(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
@@ -141,7 +141,7 @@ static int count_our_files(void)
 	int count = 0;
 
 	while (fgets(line, sizeof(line), maps))
-		count += is_ours(line);
+		count += is_ours(line) && !strstr(line, "npu-buffer");
 	while ((entry = readdir(fds))) {
 		memset(line, 0, sizeof(line));
 		if (readlinkat(dirfd(fds), entry->d_name, line, sizeof(line) - 1) > 0)
@@ -152,24 +152,30 @@ static int count_our_files(void)
 	return count;
 }
 
-TEST_F(lib, a_child_holds_no_buffer_stream_or_device_of_its_parent)
+/* The embedded device's buffers are the process's own memory, which a child inherits as usual. */
+TEST_F(lib, a_child_holds_nothing_of_its_parents_node)
 {
+	const bool embedded = !strcmp(self->info.backend, "embedded");
 	struct npu_buffer *large, *shareable;
-	void *data;
+	char *data, *shared;
 	int status;
 
 	ASSERT_OK(npu_buffer_create(self->device, 1 << 20, 0, &large));
 	ASSERT_OK(npu_buffer_create(self->device, 1, NPU_BUFFER_SHAREABLE, &shareable));
 	ASSERT_OK(SET(self->stream, 0, 1) ?: npu_stream_sync(self->stream));
 	data = npu_buffer_data(large);
-	ASSERT_LT(0, count_our_files());
+	shared = npu_buffer_data(shareable);
+	ASSERT_TRUE(embedded || count_our_files());
 	if (!fork()) {
-		bool mapped = !msync(data, 1, MS_ASYNC) || npu_buffer_data(large);
+		bool mapped = !msync(data, 1, MS_ASYNC);
 
-		_exit(mapped + 2 * count_our_files());
+		if (embedded)
+			*shared = 1;
+		_exit((mapped != embedded || npu_buffer_data(large)) + 2 * count_our_files());
 	}
 	ASSERT_LT(0, wait(&status));
 	EXPECT_EQ(0, status);
+	EXPECT_EQ(embedded, *shared);
 	npu_buffer_release(large);
 	npu_buffer_release(shareable);
 }

@@ -39,6 +39,34 @@ static int status_of_export(struct npu_event *event)
 	return status;
 }
 
+/* The stalled streams use up the looks that a wait gives to other streams anyway. */
+TEST_F(lib, a_wait_delivers_the_downloads_before_a_sync_file)
+{
+	struct npu_stream *stalled[16];
+	float copy = 0, unused[16];
+	int fd;
+
+	if (refuses_as_embedded(_metadata, self))
+		return;
+	self->data[0] = 5;
+	for (int i = 0; i < ARRAY_SIZE(stalled); i++) {
+		ASSERT_OK(npu_stream_create(self->device, 0, &stalled[i]));
+		ASSERT_OK(npu_fault_arm(STALL));
+		ASSERT_OK(npu_stream_download(stalled[i], &unused[i], self->buffer, 0, 4));
+	}
+	ASSERT_OK(npu_stream_download(self->other, &copy, self->buffer, 0, 4));
+	ASSERT_OK(npu_event_record(self->event, self->other));
+	ASSERT_OK(npu_event_export_sync_file(self->event, &fd));
+	ASSERT_OK(npu_stream_wait_sync_file(self->stream, fd));
+	ASSERT_OK(npu_stream_sync(self->stream));
+	EXPECT_EQ(5, (int)copy);
+	for (int i = 0; i < ARRAY_SIZE(stalled); i++) {
+		ASSERT_OK(npu_stream_abort(stalled[i]));
+		npu_stream_release(stalled[i]);
+	}
+	close(fd);
+}
+
 TEST_F(lib, a_sync_file_shows_the_result_also_after_a_reset_or_release)
 {
 	int pending;

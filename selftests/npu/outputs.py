@@ -138,6 +138,8 @@ class Outputs(Case):
             for name in ["checkpoint", "checkpoint.npy"]:
                 write(name, data)
                 self.refused(1, f"nz x.npy -o {name}", name, "not be replaced")
+        write("model.data-0-of-1", b"\1\2 of no known format")
+        self.refused(1, "nz x.npy -o model.data-0-of-1", "not be replaced")
         write("archive", read("z.npz"))
         self.refused(1, "nz x.npy -o archive:y", "no tensor can be added")
 

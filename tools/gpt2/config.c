@@ -28,7 +28,8 @@ static const struct fixed_setting fixed_in_generation[] = {
 	{ "suppress_tokens", "[]" }, { "begin_suppress_tokens", "[]" }, { "sequence_bias", "[]" },
 	{ "forced_bos_token_id", "null" }, { "forced_eos_token_id", "null" },
 	{ "forced_decoder_ids", "[]" }, { "token_healing", "false" },
-	{ "watermarking_config", "null" }, { "cache_config", "null" }, {},
+	{ "watermarking_config", "null" }, { "cache_config", "null" },
+	{ "num_beam_groups", "1" }, {},
 };
 
 static uint32_t activation_of(const struct settings *config)
@@ -93,7 +94,8 @@ static void read_tokens(struct model *m, const struct settings *s)
 	const json_t *start = setting(s, "bos_token_id");
 
 	read_end_tokens(m, s);
-	if (start)
+	/* Some folders say -1 for none. */
+	if (start && json_number_value(start) >= 0)
 		m->start_token = whole_number(s, "bos_token_id", start, 0);
 }
 
@@ -108,6 +110,8 @@ void model_configure(struct model *m, const char *dir)
 		errx(1, "%s/adapter_config.json: adapters are not supported; merge it first", dir);
 	read_architecture(m, &config);
 	settings_require(decoding, fixed_in_generation);
+	if (!strcmp(text_setting(decoding, "cache_implementation", ""), "quantized"))
+		errx(1, "%s: the cache_implementation \"quantized\" is not supported", decoding->path);
 	m->max_new_tokens = size_setting(decoding, "max_new_tokens", 0);
 	m->max_length = size_setting(decoding, "max_length", 0);
 	m->is_end = allocate(m->vocabulary, sizeof(*m->is_end));

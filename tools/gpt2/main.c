@@ -104,10 +104,8 @@ static uint32_t likeliest(const float *logits, uint64_t count)
 
 static uint64_t default_tokens(const struct model *model, uint64_t length)
 {
-	if (model->max_new_tokens || !model->max_length)
+	if (model->max_new_tokens || length >= model->max_length)
 		return model->max_new_tokens ?: 32;
-	if (length >= model->max_length)
-		errx(1, "the prompt reaches the folder's max_length; give --tokens");
 	return model->max_length - length;
 }
 

@@ -55,6 +55,8 @@ struct npu_device {
 
 	TAILQ_HEAD(, npu_stream) pending_streams;
 	u32 nr_pending_streams;
+	/* The wait that is settling has passed a sync_file, so it must look at every stream. */
+	bool settles_all;
 	/* The pending downloads, by the memory that they go to. */
 	struct npu_range *downloads;
 	atomic_uint nr_pending;

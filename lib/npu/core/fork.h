@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A child of fork() must not keep its parent's device alive. It cannot use the handles that it
- * inherits, it does not get the mappings of buffers, and the library's descriptors are closed in
- * it.
+ * inherits, it does not get the mappings of a node's buffers, and the descriptors of nodes, rings
+ * and buffers are closed in it.
  */
 #ifndef NPU_LIB_FORK_H
 #define NPU_LIB_FORK_H

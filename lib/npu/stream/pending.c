@@ -15,8 +15,8 @@
 
 #include "pending.h"
 
-/* A wait also looks at this many other streams, in turn, so that their results arrive too. */
-#define OTHER_STREAMS 4
+/* A wait also settles the other streams in turn, until this many of them have had nothing to give. */
+#define FRUITLESS_LOOKS 4
 
 static bool is_download(const struct npu_pending *pending)
 {
@@ -56,6 +56,17 @@ void npu_pending_add_wait(struct npu_stream *stream, struct npu_pending *pending
 {
 	*pending = (struct npu_pending){};
 	npu_point_copy(&pending->awaited, awaited);
+	enqueue(stream, pending);
+}
+
+static void ask_for_all(const struct npu_pending *pending, bool succeeded)
+{
+	pending->point.stream->device->settles_all = true;
+}
+
+void npu_pending_add_fence(struct npu_stream *stream, struct npu_pending *pending)
+{
+	*pending = (struct npu_pending){ .finish = ask_for_all };
 	enqueue(stream, pending);
 }
 
@@ -128,13 +139,15 @@ static void settle_stream(struct npu_stream *stream)
 	}
 }
 
-/* Settle the first few streams that have results, and send them to the back of the list. */
+/* Settle streams from the front of the list, and send them to its back. */
 static void settle_others(struct npu_device *device, const struct npu_stream *except)
 {
-	u32 count = npu_min(device->nr_pending_streams, OTHER_STREAMS);
+	u32 count = device->nr_pending_streams, looks = device->settles_all ? count : FRUITLESS_LOOKS;
 
-	while (count-- && device->nr_pending_streams) {
+	device->settles_all = false;
+	while (count-- && looks && device->nr_pending_streams) {
 		struct npu_stream *stream = TAILQ_FIRST(&device->pending_streams);
+		u32 before = device->nr_pending;
 
 		TAILQ_REMOVE(&device->pending_streams, stream, pending_link);
 		TAILQ_INSERT_TAIL(&device->pending_streams, stream, pending_link);
@@ -142,6 +155,7 @@ static void settle_others(struct npu_device *device, const struct npu_stream *ex
 		if (stream != except)
 			settle_stream(stream);
 		npu_stream_put(stream);
+		looks -= device->nr_pending == before;
 	}
 }
 
@@ -153,7 +167,9 @@ void npu_pending_settle(struct npu_stream *stream)
 		return;
 	pthread_mutex_lock(&device->pending_lock);
 	settle_stream(stream);
-	settle_others(device, stream);
+	do
+		settle_others(device, stream);
+	while (device->settles_all);
 	pthread_mutex_unlock(&device->pending_lock);
 }
 

@@ -38,6 +38,9 @@ void npu_pending_add(struct npu_stream *stream, struct npu_pending *pending,
 void npu_pending_add_wait(struct npu_stream *stream, struct npu_pending *pending,
 			  const struct npu_point *awaited);
 
+/* The same for a job that waits for a sync_file, which may stand for a point of any stream. */
+void npu_pending_add_fence(struct npu_stream *stream, struct npu_pending *pending);
+
 /* Deliver the results of @stream's jobs that have ended, and of all that those have waited for. */
 void npu_pending_settle(struct npu_stream *stream);
 

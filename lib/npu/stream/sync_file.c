@@ -3,6 +3,7 @@
 
 #include "event.h"
 #include "npu/core/cancel.h"
+#include "pending.h"
 #include "submit.h"
 
 static int check_support(const char *call, const struct npu_device *device)
@@ -80,6 +81,7 @@ int npu_stream_wait_sync_file(struct npu_stream *stream, int fd)
 {
 	static const char call[] = "stream_wait_sync_file";
 	struct npu_request request = {};
+	struct npu_pending *pending;
 	struct npu_device *device;
 	int ret;
 
@@ -97,8 +99,14 @@ int npu_stream_wait_sync_file(struct npu_stream *stream, int fd)
 	if (ret)
 		return npu_device_fail(device, call, ret);
 
+	pending = malloc(sizeof(*pending));
 	npu_stream_begin_submit(stream);
-	ret = npu_stream_push(call, stream, &request, NPU_JOB_EVENT_WAIT, false);
+	ret = pending ? npu_stream_push(call, stream, &request, NPU_JOB_EVENT_WAIT, false) :
+			npu_fail_memory(call);
+	if (ret)
+		free(pending);
+	else
+		npu_pending_add_fence(stream, pending);
 	npu_stream_end_submit(stream);
 	device->transport->fence_destroy(device, request.fence);
 	return ret;

@@ -12,8 +12,9 @@ int npu_backing_map(struct npu_buffer *buffer, int fd, u64 offset, u64 size)
 
 	if (data == MAP_FAILED)
 		return -errno;
-	/* A child's copy of the mapping would keep the memory, and a node's file, alive. */
-	madvise(data, size, MADV_DONTFORK);
+	/* A child's copy of the mapping would keep a node's memory and its file alive. */
+	if (buffer->device->transport->driver_holds_buffers)
+		madvise(data, size, MADV_DONTFORK);
 	buffer->data = data;
 	buffer->mapped = size;
 	return 0;

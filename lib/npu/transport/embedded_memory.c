@@ -76,7 +76,6 @@ static void *map_private(size_t size)
 
 	if (start == MAP_FAILED)
 		return NULL;
-	madvise(start, size + slack, MADV_DONTFORK);
 	if (!slack)
 		return start;
 	head = -(uintptr_t)start % HUGE_PAGE;
