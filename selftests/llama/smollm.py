@@ -121,7 +121,8 @@ class SmolLM2(unittest.TestCase):
         # Loading the model takes a few hundred jobs, and each batch over a thousand.
         run = self.start("Q8_0", "npu", "flash", NPU_FAULT="error@2000", GGML_NO_BACKTRACE="1")
         self.assertEqual(run.returncode, -signal.SIGABRT)
-        self.assertRegex(run.stderr, r"CANN error: aclrt\w+: .*job \d+ of stream \d+ failed .* aclnn")
+        self.assertRegex(run.stderr,
+                         r"CANN error: aclrt\w+: .*job \d+ of stream \d+ failed .* aclnn")
         self.assertFalse(os.path.exists(f"{self.scratch}/logits.npy"))
 
 
