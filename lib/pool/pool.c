@@ -6,7 +6,8 @@
  * A caller that waits for a job takes a free seat in place of one of the pool's threads. The pool
  * thus never runs on more CPUs than it was given, and a small job is done before a sleeping thread
  * would have woken. For the same reason a submit wakes only one thread, and leaves the other seats
- * for the submitter, who usually comes to wait at once.
+ * for the submitter, who usually comes to wait at once. While it goes on submitting, it needs a CPU
+ * for that, so one seat stays empty.
  *
  * A seated thread that finds no task spins for about as long as a task takes, because the next
  * phase is usually that near. Then it gives up its seat and sleeps.
@@ -26,6 +27,8 @@
 #define NS_PER_S	1000000000ULL
 /* How long a seated thread looks for the next task before it sleeps: about one task. */
 #define SPIN_NS		150000ULL
+/* A thread that has submitted this recently is taken to be preparing its next job. */
+#define SUBMIT_GAP_NS	20000ULL
 /* The lock is held for less time than a sleep would take. */
 #define LOCK_SPINS	256
 #define CACHE_LINE	64
@@ -57,6 +60,7 @@ struct npu_pool {
 	u32 borrowed;
 	/* The time at which a sleeping thread wakes by itself, for the scheduler's timer. */
 	u64 timer;
+	u64 last_submit;
 	bool stopping;
 	/* Incremented to make the spinning threads look again. They read it without the lock. */
 	_Alignas(CACHE_LINE) atomic_uint changes;
@@ -166,6 +170,23 @@ void npu_pool_notify(struct npu_pool *pool, struct npu_pool_waiters *waiters)
 	}
 }
 
+void npu_pool_submit(struct npu_pool *pool, struct npu_sched_queue *queue,
+		     struct npu_sched_job *job, u64 now)
+{
+	pool->last_submit = now;
+	npu_sched_submit(&pool->sched, queue, job, now);
+}
+
+static u32 seats_to_fill(const struct npu_pool *pool)
+{
+	u32 threads = pool->sched.threads;
+
+	if (threads > 1 && !pool->borrowed && pool->sleeping > pool->waking &&
+	    npu_pool_now() < pool->last_submit + SUBMIT_GAP_NS)
+		return threads - 1;
+	return threads;
+}
+
 /*
  * Tell the other threads what has changed, before the lock is dropped. With @recruit, wake a thread
  * for each ready task that has a free seat. Without it, wake one only if none is at work.
@@ -174,7 +195,7 @@ static void publish(struct npu_pool *pool, bool recruit)
 {
 	bool delivered = deliver(pool);
 	u32 ready = npu_sched_ready(&pool->sched, pool->sched.threads);
-	u32 most = recruit ? pool->sched.threads : 1;
+	u32 most = recruit && ready ? seats_to_fill(pool) : 1;
 
 	npu_pool_notify(pool, &pool->waiters);
 	set_offer(pool, ready && !recruit);

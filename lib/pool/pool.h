@@ -38,6 +38,10 @@ void npu_pool_destroy(struct npu_pool *pool);
 struct npu_sched *npu_pool_lock(struct npu_pool *pool);
 void npu_pool_unlock(struct npu_pool *pool);
 
+/* As npu_sched_submit(), with the lock held, for a thread that shares the pool's CPUs. */
+void npu_pool_submit(struct npu_pool *pool, struct npu_sched_queue *queue,
+		     struct npu_sched_job *job, u64 now);
+
 /*
  * With the lock held, wait until @done, which is called under the lock from any thread, or until
  * the time @until, which may be NPU_SCHED_NEVER. The caller runs tasks meanwhile if a thread's

@@ -75,7 +75,8 @@ static void *client_main(void *arg)
 
 		f->job.fault_ms = !rng_range(&c->rng, 0, 19);
 		f->job.fault = f->job.fault_ms ? NPU_FAULT_DELAY : 0;
-		npu_sched_submit(npu_pool_lock(c->pool), &c->queue, &f->job, npu_pool_now());
+		npu_pool_lock(c->pool);
+		npu_pool_submit(c->pool, &c->queue, &f->job, npu_pool_now());
 		npu_pool_unlock(c->pool);
 		if (how) {
 			npu_pool_lock(c->pool);

@@ -375,7 +375,6 @@ static int embedded_queue_submit(struct npu_stream *stream, u64 first_seq,
 	struct embedded *embedded = stream->device->priv;
 	struct embedded_queue *queue = stream->priv;
 	struct job *jobs = NULL, *job;
-	struct npu_sched *sched;
 	u64 now;
 
 	for (u32 i = count; i--; jobs = job) {
@@ -388,7 +387,7 @@ static int embedded_queue_submit(struct npu_stream *stream, u64 first_seq,
 		job->next = jobs;
 	}
 	now = npu_pool_now();
-	sched = npu_pool_lock(embedded->pool);
+	npu_pool_lock(embedded->pool);
 	if (stream->device->lost) {
 		unlock_and_reap(embedded);
 		free_jobs(jobs);
@@ -398,7 +397,7 @@ static int embedded_queue_submit(struct npu_stream *stream, u64 first_seq,
 	for (job = jobs; job; job = job->next, requests++) {
 		if (requests->after)
 			follow(job, requests->after->priv, requests->after_seq);
-		npu_sched_submit(sched, &queue->sched, &job->sched, now);
+		npu_pool_submit(embedded->pool, &queue->sched, &job->sched, now);
 	}
 	unlock_and_reap(embedded);
 	*accepted = count;
