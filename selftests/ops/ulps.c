@@ -38,12 +38,12 @@ static const struct row {
 	float b;
 } rows[] = {
 	{ NPU_SQRT, { 0.5, 0.5 } },
-	{ NPU_LOG, { 0.6, 0.6 } },
+	{ NPU_LOG, { 0.5, 0.5 } },
 	{ NPU_SIN, { 0.6, 0.6 } },
 	{ NPU_COS, { 0.6, 0.6 } },
 	{ NPU_POW, { 0.6, 0.6 }, 2.7f },
 	{ NPU_EXP, { 1.1, 1.0 } },
-	{ NPU_ERF, { 2.0, 2.0 } },
+	{ NPU_ERF, { 1.4, 1.4 } },
 	{ NPU_RSQRT, { 1.5, 1.5 } },
 	{ NPU_SIGMOID, { 2.3, 2.3 } },
 	{ NPU_GELU_TANH, { 2.4, 2.6 } },
