@@ -4,7 +4,7 @@
 #include "gemm.h"
 
 #define TILE		NPU_GEMM_TILE
-/* If it can be, a unit is a multiple of the widest kernel. */
+/* If it can be, a unit of outer products is a multiple of the widest kernel. */
 #define COL_STEP	64U
 /* Where every element may miss the cache, even one strip of a whole segment takes too long. */
 #define SCATTERED_SEGMENT 512U
@@ -234,7 +234,8 @@ static void choose_units(struct npu_gemm *gemm, const struct npu_plan *plan)
 		    rows * finish;
 	u64 fixed = COST_UNIT +
 		    rows * (COST_ROW + depth / TILE * factor_cost(&matrices[NPU_GEMM_A]));
-	u64 strips = npu_div_up(gemm->n, TILE), step = COL_STEP, bands, total, most;
+	u64 step = gemm->method == NPU_GEMM_DOTS ? TILE : COL_STEP;
+	u64 strips = npu_div_up(gemm->n, TILE), bands, total, most;
 
 	gemm->unit_rows = rows;
 	gemm->row_units = npu_div_up(gemm->m, rows);
