@@ -105,6 +105,49 @@ TEST(cuda_does_not_promise_to_wait_for_work_within_the_device)
 	EXPECT_REPORT("race");
 }
 
+TEST(cuda_does_not_promise_that_pageable_memory_has_arrived)
+{
+	cudaStream_t independent;
+
+	set_up(_metadata, &cuda);
+	OK(cudaStreamCreateWithFlags(&independent, cudaStreamNonBlocking));
+	OK(cudaMemcpy(device, pinned, BYTES, cudaMemcpyHostToDevice));
+	OK(COPY(pageable, device, BYTES, independent) ?: FILL(device, BYTES, first));
+	OK(cudaMemcpy(other, pageable, BYTES, cudaMemcpyHostToDevice));
+	OK(COPY(pageable, device, BYTES, independent));
+	EXPECT_NO_REPORT();
+	OK(COPY(pageable, other, BYTES, independent));
+	EXPECT_REPORT("race");
+}
+
+TEST(a_large_upload_races_with_a_gather)
+{
+	const int64_t rows = 20 << 10, table_dims[] = { rows, 256 }, out_dims[] = { 1, 256 }, one = 1;
+	const size_t bytes = rows * 256 * sizeof(float);
+	void *host = calloc(1, bytes), *table, *row;
+	aclTensor *t[3];
+
+	set_up(_metadata, &acl);
+	OK(api->allocate(&table, bytes) ?: api->allocate(&row, 1024));
+	OK(api->fill(device, 0, BYTES, true, second));
+	t[0] = aclCreateTensor(table_dims, 2, ACL_FLOAT, NULL, 0, ACL_FORMAT_ND, NULL, 0, table);
+	t[1] = aclCreateTensor(&one, 1, ACL_INT32, NULL, 0, ACL_FORMAT_ND, NULL, 0, device);
+	t[2] = aclCreateTensor(out_dims, 2, ACL_FLOAT, NULL, 0, ACL_FORMAT_ND, NULL, 0, row);
+	for (int waits = 1; waits >= 0; waits--) {
+		aclOpExecutor *executor;
+		uint64_t size;
+
+		EXPECT_NO_REPORT();
+		OK(COPY(table, host, bytes, first) ?: waits ? aclrtSynchronizeStream(first) : 0);
+		OK(aclnnIndexSelectGetWorkspaceSize(t[0], 0, t[1], t[2], &size, &executor));
+		OK(aclnnIndexSelect(NULL, 0, executor, second) ?: api->sync());
+	}
+	EXPECT_REPORT("race");
+	for (int i = 0; i < 3; i++)
+		aclDestroyTensor(t[i]);
+	free(host);
+}
+
 TEST_F(front, a_copy_of_unwritten_memory_is_reported)
 {
 	OK(FILL(device, 10, first) ?: COPY(device + 11, pageable, BYTES - 11, first));
@@ -285,6 +328,40 @@ TEST(a_destroyed_event_is_reported)
 	EXPECT_NE(0, aclrtStreamWaitEvent(second, event));
 	EXPECT_REPORT("lifetime");
 	EXPECT_IN_REPORT("destroyed event");
+}
+
+TEST(a_destroyed_descriptor_is_reported_and_still_works)
+{
+	const int64_t dims[] = { 2, 8 };
+	aclOpExecutor *executor;
+	aclTensorList *list;
+	aclIntArray *shape;
+	aclScalar *one;
+	uint64_t size;
+	aclTensor *x;
+
+	set_up(_metadata, &acl);
+	x = aclCreateTensor(dims, 2, ACL_FLOAT, NULL, 0, ACL_FORMAT_ND, dims, 2, device);
+	list = aclCreateTensorList((const aclTensor *[]){ x }, 1);
+	one = aclCreateScalar(&(float){ 1 }, ACL_FLOAT);
+	shape = aclCreateIntArray(dims, 2);
+	OK(aclDestroyScalar(one) ?: aclDestroyIntArray(shape));
+	EXPECT_NO_REPORT();
+	OK(aclnnAddGetWorkspaceSize(x, x, one, x, &size, &executor));
+	OK(aclDestroyAclOpExecutor(executor));
+	EXPECT_REPORT("lifetime");
+	EXPECT_IN_REPORT("destroyed descriptor");
+	OK(aclnnCalculateMatmulWeightSize(shape, &size));
+	EXPECT_EQ(256, size);
+	EXPECT_REPORT("lifetime");
+
+	/* A list takes its tensors with it. */
+	OK(aclDestroyTensorList(list));
+	EXPECT_NO_REPORT();
+	OK(aclnnAbsGetWorkspaceSize(x, x, &size, &executor) ?: aclDestroyAclOpExecutor(executor));
+	EXPECT_REPORT("lifetime");
+	OK(aclDestroyTensor(x));
+	EXPECT_REPORT("lifetime");
 }
 
 TEST_HARNESS_MAIN

@@ -39,6 +39,7 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
 
 static int set_address(struct acl_executor *executor, size_t index, aclTensor *tensor, void *data)
 {
+	acl_note_use(tensor);
 	for (uint32_t i = 0; i < executor->nr_tensors; i++) {
 		if (executor->tensors[i].index == index) {
 			executor->tensors[i].data = data;

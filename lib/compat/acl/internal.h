@@ -36,6 +36,9 @@ struct aclTensorList {
 aclError acl_status(const char *function, int result);
 aclnnStatus acl_op_status(const char *function, int result);
 
+/* Tell the sanitizer if the program's tensor, list, array or scalar is destroyed. It may be NULL. */
+void acl_note_use(const void *descriptor);
+
 /* Fails unless this thread has a device. */
 int acl_need_context(void);
 

@@ -8,6 +8,23 @@
 
 #include "internal.h"
 
+/* The program gets the body. The sanitizer keeps a destroyed descriptor whole for a while. */
+struct descriptor {
+	bool destroyed;
+	uint64_t body[];
+};
+
+static struct descriptor *descriptor_of(const void *body)
+{
+	return (struct descriptor *)((char *)body - offsetof(struct descriptor, body));
+}
+
+void acl_note_use(const void *descriptor)
+{
+	if (descriptor && descriptor_of(descriptor)->destroyed)
+		npu_sanitizer_stale_handle("descriptor");
+}
+
 uint32_t acl_dtype(aclDataType type)
 {
 	static const uint8_t dtypes[] = {
@@ -61,10 +78,12 @@ static int copy_numbers(const char *name, uint64_t *to, const int64_t *from, uin
 static void *hand_out(const char *function, int result, const void *object, size_t size,
 		      size_t extra)
 {
-	void *copy = result ? NULL : malloc(size + extra);
+	struct descriptor *copy = result ? NULL : malloc(sizeof(*copy) + size + extra);
 
-	if (copy)
-		return memcpy(copy, object, size);
+	if (copy) {
+		copy->destroyed = false;
+		return memcpy(copy->body, object, size);
+	}
 	acl_op_status(function, result ?: front_out_of_memory());
 	return NULL;
 }
@@ -176,28 +195,37 @@ aclScalar *aclCreateScalar(void *value, aclDataType type)
 	return hand_out(__func__, ret, &scalar, sizeof(scalar), 0);
 }
 
+static aclnnStatus destroy(const void *body)
+{
+	struct descriptor *descriptor = body ? descriptor_of(body) : NULL;
+
+	acl_note_use(body);
+	if (!descriptor || descriptor->destroyed)
+		return ACLNN_SUCCESS;
+	descriptor->destroyed = true;
+	if (!npu_sanitizer_note(NPU_NOTE_DESTROYED, descriptor, 0))
+		free(descriptor);
+	return ACLNN_SUCCESS;
+}
+
 aclnnStatus aclDestroyTensor(const aclTensor *tensor)
 {
-	free((void *)tensor);
-	return ACLNN_SUCCESS;
+	return destroy(tensor);
 }
 
 aclnnStatus aclDestroyTensorList(const aclTensorList *list)
 {
 	for (uint64_t i = 0; list && i < list->count; i++)
-		aclDestroyTensor(list->tensors[i]);
-	free((void *)list);
-	return ACLNN_SUCCESS;
+		destroy(list->tensors[i]);
+	return destroy(list);
 }
 
 aclnnStatus aclDestroyIntArray(const aclIntArray *array)
 {
-	free((void *)array);
-	return ACLNN_SUCCESS;
+	return destroy(array);
 }
 
 aclnnStatus aclDestroyScalar(const aclScalar *scalar)
 {
-	free((void *)scalar);
-	return ACLNN_SUCCESS;
+	return destroy(scalar);
 }

@@ -27,6 +27,7 @@ static int weight_size(const aclIntArray *shape, uint32_t dtype, uint64_t *eleme
 
 	if (ret)
 		return ret;
+	acl_note_use(shape);
 	if (!compose_is_float(dtype))
 		return front_fail(-EINVAL, "the type must be ACL_FLOAT16, ACL_BF16 or ACL_FLOAT");
 	if (shape->count < 2 || shape->count > NPU_MAX_RANK)

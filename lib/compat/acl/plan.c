@@ -29,6 +29,7 @@ static int add_tensor(struct acl_executor *executor, const struct acl_parameter 
 {
 	const char *name = parameter->name;
 
+	acl_note_use(t);
 	if (!t->view.dtype && !(t->type == ACL_INT4 && parameter->kind == ACL_KIND_PACKED))
 		return front_fail(-EINVAL, "%s has type %d, which is not supported", name, t->type);
 	if (!is_plain(t->format) &&
@@ -59,6 +60,7 @@ static int add_argument(struct acl_executor *executor, const struct acl_paramete
 		++*index;
 		return ret;
 	case ACL_KIND_LIST:
+		acl_note_use(value.list);
 		for (uint64_t i = 0; !ret && value.list && i < value.list->count; i++)
 			ret = add_tensor(executor, parameter, (*index)++, value.list->tensors[i]);
 		return ret;
@@ -69,7 +71,12 @@ static int add_argument(struct acl_executor *executor, const struct acl_paramete
 			return front_fail(-EOPNOTSUPP, "%s is not supported, and must be NULL",
 					  name);
 		return 0;
+	case ACL_KIND_INTS:
+	case ACL_KIND_FACTOR:
+		acl_note_use(value.pointer);
+		return 0;
 	case ACL_KIND_SCALAR:
+		acl_note_use(value.scalar);
 		if (value.scalar && value.scalar->rounded)
 			return front_fail(-EINVAL, "%s has more than 53 significant bits", name);
 		return 0;

@@ -62,7 +62,7 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 {
 	struct npu_stream *stream;
 	struct npu_tensor to, from;
-	bool to_device, from_device;
+	bool to_device, from_device, unpromised;
 	int ret;
 
 	if (kind > FRONT_BY_POINTERS)
@@ -87,7 +87,11 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 		return ret;
 	}
 
-	ret = front_stream_enter(handle, &stream);
+	/* An upload of pageable memory waits for the earlier work, but may itself arrive later. */
+	unpromised = wait == FRONT_FINISHED_UNPROMISED && to_device && !front_pinned_bytes(src);
+	if (unpromised && !from_device)
+		ret = front_stream_wait(handle, NPU_FOREVER);
+	ret = ret ?: front_stream_enter(handle, &stream);
 	if (ret)
 		return ret;
 	if (!from_device)
@@ -99,7 +103,7 @@ int front_memcpy(void *dst, const void *src, size_t count, uint32_t kind, const 
 		ret = run_on_device(stream, &to, &from, 0);
 	front_stream_leave(handle, ret);
 	/* Wait after a failure too, because the first part of the copy may be under way. */
-	if (wait == FRONT_FINISHED_UNPROMISED && to_device && from_device)
+	if (unpromised)
 		ret = front_stream_wait_unpromised() ?: ret;
 	else if (wait || (!to_device && !front_pinned_bytes(dst)))
 		ret = front_stream_wait(handle, NPU_FOREVER) ?: ret;

@@ -114,7 +114,7 @@ size_t front_pinned_bytes(const void *pointer);
 enum front_wait {
 	FRONT_QUEUED,
 	FRONT_FINISHED,
-	/* It has, but for work within the device the vendor does not promise that. */
+	/* It has, but the vendor promises that only for a download or with pinned memory. */
 	FRONT_FINISHED_UNPROMISED,
 };
 

@@ -17,6 +17,8 @@ struct npu_piece {
 	u64 offset;
 	const void *memory;
 	u64 size;
+	/* The size of the whole transfer if this piece is its first, and otherwise 0. */
+	u64 whole_size;
 	bool upload;
 };
 

@@ -1465,6 +1465,8 @@ enum npu_note {
 	NPU_NOTE_FREED = 3,
 	/* It has passed a pointer that may have been freed. */
 	NPU_NOTE_USED = 4,
+	/* It destroys a small object from malloc(), which the runtime has marked as destroyed. */
+	NPU_NOTE_DESTROYED = 5,
 };
 
 /**
@@ -1476,8 +1478,8 @@ enum npu_note {
  * This and the next two calls are for runtimes that offer a vendor's API, such as the fronts. They
  * do nothing unless NPU_SANITIZE is set.
  *
- * Return: 1 if the sanitizer takes over freed pinned memory, to keep its address from being used
- * again, and will pass it to free() itself. Otherwise 0.
+ * Return: 1 if the sanitizer takes over freed pinned memory or a destroyed object, to keep its
+ * address from being used again, and will pass it to free() itself. Otherwise 0.
  */
 uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size);
 

@@ -194,7 +194,8 @@ void npu_job_check_piece(struct npu_timeline *timeline, struct npu_site *site,
 	u64 begin = (uintptr_t)piece->memory;
 
 	npu_timeline_tick(timeline);
-	check_range(&job, piece->buffer->allocation, piece->offset, piece->size,
+	/* In pieces, a transfer would never cover an indexed operand. */
+	check_range(&job, piece->buffer->allocation, piece->offset, piece->whole_size,
 		    names[piece->upload], piece->upload);
 	if (host && host->pinned && !host->freed && begin + piece->size <= host->range.end)
 		check_range(&job, host, begin - host->range.begin, piece->size,

@@ -22,7 +22,8 @@
 #include "sanitize.h"
 #include "setting.h"
 
-#define EXIT_STATUS 66
+#define EXIT_STATUS	66
+#define KEPT_OBJECTS	1024
 
 static __thread bool ignores_waits;
 
@@ -189,6 +190,19 @@ static bool is_freed(const void *pointer)
 	return freed;
 }
 
+/* Free the oldest of the destroyed objects, and keep @object in its place. */
+static void keep_object(void *object)
+{
+	static void *kept[KEPT_OBJECTS];
+	static u32 oldest;
+
+	npu_sanitizer_lock();
+	free(kept[oldest]);
+	kept[oldest] = object;
+	oldest = (oldest + 1) % KEPT_OBJECTS;
+	npu_sanitizer_unlock();
+}
+
 uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size)
 {
 	struct npu_site *site;
@@ -196,6 +210,10 @@ uint32_t npu_sanitizer_note(uint32_t what, const void *pointer, uint64_t size)
 
 	if (!npu_setting_was_on() || !pointer || (what == NPU_NOTE_USED && !is_freed(pointer)))
 		return 0;
+	if (what == NPU_NOTE_DESTROYED) {
+		keep_object((void *)pointer);
+		return 1;
+	}
 	site = npu_site_here();
 	if (!site)
 		return 0;

@@ -25,7 +25,7 @@ static int push_piece(struct npu_stream *stream, const struct transfer *transfer
 		      struct npu_request *request)
 {
 	const struct npu_piece piece = { transfer->buffer, transfer->offset + done,
-					 transfer->memory + done, size,
+					 transfer->memory + done, size, done ? 0 : transfer->size,
 					 transfer->kind == NPU_JOB_UPLOAD };
 	int ret = npu_stream_push(transfer->call, stream, request, transfer->kind, done);
 
