@@ -59,6 +59,14 @@ TEST(pad_starts_from_the_last_dim_and_crops)
 		      PLAN(ConstantPadNd, label(ACL_INT64, "1", ND, NULL, allocate(8)),
 			   integers("0x1"), aclCreateScalar(&value, ACL_INT64),
 			   label(ACL_INT64, "2", ND, NULL, wide)));
+	EXPECT_STATUS(INVALID, "below 2^53",
+		      PLAN(InplaceAdd, label(ACL_INT64, "2", ND, NULL, wide),
+			   label(ACL_INT64, "1", ND, NULL, narrow),
+			   aclCreateScalar(&value, ACL_INT64)));
+	value = 1000000001;
+	EXPECT_STATUS(INVALID, "below 2^53",
+		      PLAN(InplaceAdds, label(ACL_INT64, "2", ND, NULL, wide),
+			   aclCreateScalar(&value, ACL_INT64), aclCreateScalar(&value, ACL_INT64)));
 }
 
 struct norm {

@@ -57,6 +57,9 @@ void acl_cast(struct composer *c, const struct npu_tensor *self, const struct np
 void acl_unary(struct composer *c, uint32_t func, const struct npu_tensor *self,
 	       const struct npu_tensor *out);
 
+/* Returns @value, which may have been rounded. That is refused if @out has integers. */
+double acl_factor(struct composer *c, const struct npu_tensor *out, double value);
+
 /* out = func(self, factor * other). Returns @out. */
 const struct npu_tensor *acl_binary(struct composer *c, uint32_t func,
 				    const struct npu_tensor *self, double factor,

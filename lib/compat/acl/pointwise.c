@@ -36,6 +36,14 @@ static bool is_whole(double value)
 	return value > -0x1p63 && value < 0x1p63 && value == (double)(int64_t)value;
 }
 
+double acl_factor(struct composer *c, const struct npu_tensor *out, double value)
+{
+	compose_require(c, compose_is_float(out->dtype) || (value > -0x1p53 && value < 0x1p53),
+			"alpha or its product with a scalar is %g, but with integers it must be below 2^53",
+			value);
+	return value;
+}
+
 const struct npu_tensor *acl_like(struct composer *c, const struct npu_tensor *out,
 				  const struct npu_tensor *self)
 {
@@ -66,7 +74,7 @@ const struct npu_tensor *acl_binary(struct composer *c, uint32_t func,
 	if (func != NPU_EQUAL)
 		require_result_type(c, compose_is_float(self->dtype) ||
 				    compose_is_float(other->dtype) || !is_whole(factor), out);
-	compose_scaled(c, func, 1, self, factor, other, out);
+	compose_scaled(c, func, 1, self, acl_factor(c, out, factor), other, out);
 	return out;
 }
 
