@@ -24,7 +24,7 @@ dist_man_MANS =
 dist_completion_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md LICENSE LICENSE.GPL-2.0 docs tools/quickstart
+EXTRA_DIST = CONTRIBUTING.md LICENSE LICENSE.GPL-2.0 NEWS docs tools/quickstart
 
 # Each test, a program in the build tree or a script in the source tree, is in one suite.
 # Once, on the host:
@@ -46,10 +46,14 @@ suite_debug_vm =
 fuzz_targets =
 
 if !HAVE_KERNEL
-no_guest = --no-guest="configure found no kernel headers with DRM_ACCEL"
+no_guest = --no-guest="configure found no suitable kernel headers"
 else
 if !HAVE_QEMU
 no_guest = --no-guest="configure found no qemu-system-x86_64"
+else
+if !HAVE_STATIC_LIBC
+no_guest = --no-guest="configure found no static libc"
+endif
 endif
 endif
 

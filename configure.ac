@@ -90,23 +90,33 @@ AS_IF([test -z "$ONNXRUNTIME_CFLAGS" && test "${with_onnxruntime:-no}" != no],
 NPU_OPTIONAL([HAVE_ONNXRUNTIME], [test -n "$ONNXRUNTIME_CFLAGS"], [the ONNX Runtime provider],
 	     [its headers, such as conda-forge's onnxruntime-cpp, and pass --with-onnxruntime])
 
-# The running kernel may be unable to load modules, so take the newest that has accel support.
+# The running kernel may be unable to load modules, so take the newest that suits the driver.
 AC_ARG_WITH([kernel], [AS_HELP_STRING([--with-kernel=DIR], [kernel headers for npu.ko])])
-AC_MSG_CHECKING([for kernel headers with DRM_ACCEL])
 KDIR=
 AS_CASE([$with_kernel], [no], [], [yes|""], [
 	for dir in $(ls -dv /lib/modules/*/build 2>/dev/null); do
-		grep -qs '^CONFIG_DRM_ACCEL=y' "$dir/.config" && KDIR=$dir
+		AS_IF([why=$("$srcdir/driver/check-kernel" "$dir")], [KDIR=$dir],
+		      [AC_MSG_NOTICE([passing over a kernel: $why])])
 	done
 ], [
-	grep -qs '^CONFIG_DRM_ACCEL=y' "$with_kernel/.config" ||
-		AC_MSG_ERROR([$with_kernel is no kernel tree with CONFIG_DRM_ACCEL=y])
+	why=$("$srcdir/driver/check-kernel" "$with_kernel") || AC_MSG_ERROR([$why])
 	KDIR=$with_kernel
 ])
+AC_MSG_CHECKING([for kernel headers])
 AC_MSG_RESULT([${KDIR:-no}])
 AC_SUBST([KDIR])
 NPU_OPTIONAL([HAVE_KERNEL], [test -n "$KDIR"], [npu.ko and the tests in a guest],
-	     [linux-headers-6.12-amd64 and linux-image-6.12-amd64])
+	     [a kernel and its headers, as docs/install.md says])
+
+# The guest's init is linked statically, and without the user's flags.
+AC_MSG_CHECKING([for a static libc])
+AC_LANG_CONFTEST([AC_LANG_PROGRAM()])
+AS_IF([$CC -static -o conftest conftest.c >&AS_MESSAGE_LOG_FD 2>&1], [have_static=yes],
+      [have_static=no])
+rm -f conftest conftest.c
+AC_MSG_RESULT([$have_static])
+NPU_OPTIONAL([HAVE_STATIC_LIBC], [test $have_static = yes], [npu-vm and the tests in a guest],
+	     [a static libc, such as glibc-static])
 
 AC_PATH_PROG([QEMU], [qemu-system-x86_64], [no])
 NPU_OPTIONAL([HAVE_QEMU], [test "$QEMU" != no], [the tests in a guest], [qemu-system-x86])

@@ -21,7 +21,7 @@ driver_sources += driver/cpu/npu_cpu.c driver/virtio/npu_virtio.c \
 modulesrcdir = $(prefix)/src/npu-$(VERSION)
 nobase_dist_modulesrc_DATA = $(driver_sources) $(engine_sources) $(engine_vec_sources) \
 	uapi/npu_accel.h uapi/npu_cmd.h uapi/npu_types.h uapi/npu_virtio.h
-nobase_dist_modulesrc_SCRIPTS = driver/build-module
+nobase_dist_modulesrc_SCRIPTS = driver/build-module driver/check-kernel
 modulesrc_DATA = driver/dkms.conf
 
 udevrulesdir = $(prefix)/lib/udev/rules.d

@@ -2,8 +2,11 @@
 lib_LTLIBRARIES += lib/npu/libnpu.la
 npuinclude_HEADERS += lib/npu/include/npu.h
 pkgconfig_DATA += lib/npu/libnpu.pc
-EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in
-CLEANFILES += lib/npu/libnpu.pc
+cmakedir = $(libdir)/cmake/libnpu
+cmake_DATA = lib/npu/libnpu-config.cmake lib/npu/libnpu-config-version.cmake
+EXTRA_DIST += lib/npu/libnpu.map lib/npu/libnpu.pc.in lib/npu/libnpu-config.cmake.in \
+	lib/npu/libnpu-config-version.cmake.in
+CLEANFILES += lib/npu/libnpu.pc $(cmake_DATA)
 
 lib_npu_libnpu_la_SOURCES = \
 	lib/npu/core/array.c lib/npu/core/array.h \
@@ -95,6 +98,6 @@ lib_npu_libnpu_la_LDFLAGS = -version-info 1:0:1 -Wl,--version-script=$(srcdir)/l
 lib_npu_libnpu_la_LDFLAGS += -Wl,-z,nodelete -Wl,-z,now
 EXTRA_lib_npu_libnpu_la_DEPENDENCIES = lib/npu/libnpu.map
 
-lib/npu/libnpu.pc: lib/npu/libnpu.pc.in Makefile
+lib/npu/libnpu.pc $(cmake_DATA): %: %.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
 		-e 's|@includedir[@]|$(includedir)|' -e 's|@version[@]|$(VERSION)|' $< >$@

@@ -2,6 +2,7 @@
 """What the tests of npu-vm share."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,8 +17,11 @@ LIMIT = 600
 def vm(*args, backend="kernel", **options):
     if "input" not in options:
         options["stdin"] = subprocess.DEVNULL
-    return subprocess.run([NPU_VM, "--backend", backend, *args], capture_output=True,
-                          timeout=LIMIT, **options)
+    result = subprocess.run([NPU_VM, "--backend", backend, *args], capture_output=True,
+                            timeout=LIMIT, **options)
+    # Whether this line comes depends on the machine.
+    result.stderr, result.kvm_notes = re.subn(rb"\Anpu-vm: not using KVM: .*\n", b"", result.stderr)
+    return result
 
 
 def sh(script):

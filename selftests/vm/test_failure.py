@@ -10,6 +10,14 @@ import ktap
 from harness import LIMIT, Case, alive, children, sh, vm
 
 
+def boot_image(release):
+    image = bytearray(8192)
+    image[0x202:0x206] = b"HdrS"
+    image[0x20e:0x210] = (0x800).to_bytes(2, "little")
+    image[0xa00:0xa00 + len(release)] = release
+    return image
+
+
 class Status(Case):
     def test_a_missing_command_gives_127(self):
         self.assert_ends(vm("--", "no-such-program"), 127, "no-such-program: command not found")
@@ -28,6 +36,29 @@ class Status(Case):
         module = self.module(f"/lib/modules/{release}/build", "WARN_ON(1)")
         self.assert_ends(vm("--root", "--", "/sbin/insmod", module), 125,
                          "WARNING:", "bad_init", "status was 0")
+
+    def test_a_stall_is_a_bug_unless_the_vm_was_paused(self):
+        for paused in True, False:
+            process = self.start("--root", *sh(
+                "echo; read line; echo '<3>rcu: INFO: rcu_sched detected stalls' >/dev/kmsg"))
+            if paused:
+                qemu = children(process.pid)["qemu-system-x86"]
+                os.kill(qemu, signal.SIGSTOP)
+                os.kill(qemu, signal.SIGCONT)
+            process.communicate(b"\n", LIMIT)
+            self.assertEqual(process.returncode, 0 if paused else 125)
+
+    def test_running_out_of_memory_is_explained(self):
+        self.assert_ends(vm("--memory", "256M", *sh("tail /dev/zero")),
+                         128 + signal.SIGKILL, "ran out of memory", "(tail)", "--memory")
+
+    def test_the_death_of_its_own_device_is_explained(self):
+        process = self.start(*sh("echo; read line"))
+        device = children(process.pid)["npu-vhost-user"]
+        os.kill(device, signal.SIGKILL)
+        self.wait_for(lambda: not alive(device))
+        self.assertIn(b"npu-vhost-user of device 0 ended with signal 9",
+                      process.communicate(b"\n", LIMIT)[1])
 
     def test_a_reboot_gives_125(self):
         self.assert_ends(vm("--root", *sh("echo b >/proc/sysrq-trigger")), 125, "rebooted")
@@ -84,13 +115,22 @@ class Messages(Case):
                          "the driver's source")
 
     def test_missing_headers_are_named_by_package(self):
-        image = bytearray(8192)
-        image[0x202:0x206] = b"HdrS"
-        image[0x20e:0x210] = (0x800).to_bytes(2, "little")
-        image[0xa00:0xa08] = b"9.9-test"
-        (self.dir / "vmlinuz").write_bytes(image)
+        (self.dir / "vmlinuz").write_bytes(boot_image(b"9.9-test"))
         self.assert_ends(vm("--kernel", self.dir / "vmlinuz"), 125,
                          "install linux-headers-9.9-test")
+
+    def test_an_unsuitable_kernel_is_refused_with_the_reason(self):
+        for folder in "arch/x86/boot", "include/generated":
+            (self.dir / folder).mkdir(parents=True)
+        for release, options, reason in [
+                ("6.8.0-31-generic", "CONFIG_DRM_ACCEL=y\n", "6.8.0-31-generic is too old"),
+                ("6.12.0", "", "built without CONFIG_DRM_ACCEL"),
+                ("10.1.0-rc1", "", "built without CONFIG_DRM_ACCEL")]:
+            (self.dir / "arch/x86/boot/bzImage").write_bytes(boot_image(release.encode()))
+            (self.dir / ".config").write_text("CONFIG_X86_64=y\n" + options)
+            (self.dir / "include/generated/utsrelease.h").write_text(
+                f'#define UTS_RELEASE "{release}"\n')
+            self.assert_ends(vm("--kernel", self.dir), 125, reason)
 
     def test_qmp_does_not_replace_a_file(self):
         (self.dir / "file").write_text("mine")

@@ -47,6 +47,15 @@ class Run(Case):
         self.assertEqual((self.dir / "r,w x/made").read_text(), "b\n")
         self.assertFalse(private.exists())
 
+    def test_the_scratch_folders_are_writable_and_an_unused_kvm_is_mentioned(self):
+        result = vm(*sh("mktemp -p /var/tmp && mktemp -p /run && cat /proc/cmdline"),
+                    env={**os.environ, "NPU_VM_ACCEL": ""}, cwd=self.dir)
+        self.assert_ends(result, 0)
+        *made, command_line = result.stdout.decode().splitlines()
+        self.assertEqual([os.path.exists(path) for path in made], [False, False])
+        emulated = "maxcpus=1" in command_line
+        self.assertEqual(result.kvm_notes, emulated and os.path.exists("/dev/kvm"))
+
     def test_an_emulated_kernel_boots_on_one_cpu_and_the_command_gets_all(self):
         result = vm("--root", *sh("nproc; dmesg | grep -c 'Brought up 1 node, 1 CPU$'"),
                     env={**os.environ, "NPU_VM_ACCEL": "tcg"})

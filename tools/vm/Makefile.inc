@@ -6,6 +6,7 @@ EXTRA_DIST += $(vm_init_sources) tools/vm/build-debug-kernel tools/vm/debug-kern
 
 # The guest runs the host's own programs, and its machine is a PC.
 if X86_64
+if HAVE_STATIC_LIBC
 bin_PROGRAMS += bin/npu-vm
 dist_man_MANS += tools/vm/npu-vm.1
 bin_npu_vm_SOURCES = tools/vm/cache.c tools/vm/console.c tools/vm/driver.c tools/vm/initramfs.c \
@@ -14,6 +15,7 @@ bin_npu_vm_SOURCES = tools/vm/cache.c tools/vm/console.c tools/vm/driver.c tools
 	tools/vm/terminal.c tools/vm/util.c tools/vm/vm.h
 bin_npu_vm_CPPFLAGS = -D_GNU_SOURCE -DNPU_VM_INIT='"$(vm_init)"' -DNPU_VM_PREFIX='"$(prefix)"' \
 	-DNPU_VM_SRCDIR='"$(abs_srcdir)"' -DNPU_VM_BUILD_BINDIR='"$(abs_builddir)/bin"'
+endif
 endif
 
 # Without the user's CFLAGS: a sanitizer cannot be linked statically.

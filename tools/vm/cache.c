@@ -19,6 +19,8 @@
 #include "vm.h"
 
 #define ENTRIES_MAX 32
+/* Kbuild cannot work in a folder whose path has one of these. */
+#define UNFIT_FOR_MAKE " \t\n\"#$%&'()*,:;<=>?[\\]`|"
 
 static bool folder_prepare(const char *folder)
 {
@@ -32,38 +34,50 @@ static bool folder_prepare(const char *folder)
 	return !access(path, W_OK);
 }
 
+static const char *spare_root(void)
+{
+	const char *root = npu_format("/var/tmp/npu-vm-cache-%u", geteuid());
+	struct stat st;
+
+	mkdir(root, 0700);
+	if (lstat(root, &st) || st.st_mode != (S_IFDIR | 0700) || st.st_uid != geteuid())
+		npu_die("there is no place for the cache: set XDG_CACHE_HOME to a writable folder with a plain name");
+	return root;
+}
+
 static const char *root_find(void)
 {
 	const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 	const char *root = NULL;
-	struct stat st;
 
 	if (xdg && *xdg == '/')
 		root = npu_format("%s/npu/vm", xdg);
 	else if (home && *home == '/')
 		root = npu_format("%s/.cache/npu/vm", home);
-	if (root && folder_prepare(root))
-		return root;
-
 	/* Accounts for services and containers often have no home. */
-	root = npu_format("/var/tmp/npu-vm-cache-%u", geteuid());
-	mkdir(root, 0700);
-	if (lstat(root, &st) || st.st_mode != (S_IFDIR | 0700) || st.st_uid != geteuid())
-		npu_die("there is no place for the cache: set XDG_CACHE_HOME to a writable folder");
-	return root;
+	return root && folder_prepare(root) ? root : spare_root();
+}
+
+static const char *entry_path(const char *root, const char *kind, uint64_t key)
+{
+	const char *folder = npu_format("%s/%s", root, kind);
+
+	if (!folder_prepare(folder))
+		npu_die("cannot write to %s: %m; set XDG_CACHE_HOME to a writable folder", folder);
+	return npu_format("%s/%016" PRIx64, folder, key);
 }
 
 const char *npu_cache_path(const char *kind, uint64_t key)
 {
-	static const char *root;
-	const char *folder;
+	return entry_path(root_find(), kind, key);
+}
 
-	if (!root)
-		root = root_find();
-	folder = npu_format("%s/%s", root, kind);
-	if (!folder_prepare(folder))
-		npu_die("cannot write to %s: %m; set XDG_CACHE_HOME to a writable folder", folder);
-	return npu_format("%s/%016" PRIx64, folder, key);
+/* A folder in which a module can be built. */
+const char *npu_cache_objects(uint64_t key)
+{
+	const char *root = npu_path_resolve(root_find());
+
+	return entry_path(strpbrk(root, UNFIT_FOR_MAKE) ? spare_root() : root, "objects", key);
 }
 
 /* Returns whether the entry exists, and marks it as recently used. */

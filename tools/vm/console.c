@@ -10,6 +10,7 @@
 #define LINE_MAX_SIZE	8192
 #define RECENT_MAX	4096
 #define REPORT_MAX	(256 << 10)
+#define OOM_KILLED	"Out of memory: Killed "
 
 /* KASAN, lockdep, list corruption and sleeping in atomic context all begin with one of these. */
 static const char *const bug_patterns[] = {
@@ -22,9 +23,13 @@ static const char *const bug_patterns[] = {
 	"kernel BUG at *",
 	"general protection fault*",
 	"*-[[] cut here ]-*",
-	"watchdog: BUG: *",
-	"INFO: task * blocked for more than *",
 	"INFO: trying to register non-static key*",
+};
+
+static const char *const stall_patterns[] = {
+	"watchdog: BUG: *",
+	"BUG: workqueue lockup*",
+	"INFO: task * blocked for more than *",
 	"rcu: INFO: * stall*",
 };
 
@@ -36,8 +41,11 @@ static const char *line_text(const char *line)
 	return line + (*line == ' ');
 }
 
-static bool is_bug(const char *text)
+static bool is_bug(const struct npu_console *console, const char *text)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(stall_patterns); i++)
+		if (!fnmatch(stall_patterns[i], text, 0))
+			return !console->was_paused;
 	for (size_t i = 0; i < ARRAY_SIZE(bug_patterns); i++)
 		if (!fnmatch(bug_patterns[i], text, 0))
 			return true;
@@ -71,8 +79,13 @@ static void line_finish(struct npu_console *console)
 		console->failure = npu_format("%.*s", (int)strcspn(text, "\n"), text);
 		console->dead = true;
 	} else if (line->size > 1) {
-		if (console->report.size || is_bug(text))
+		if (console->report.size || is_bug(console, text))
 			npu_console_add_report(console, line->data, line->size);
+		if (!strncmp(text, OOM_KILLED, strlen(OOM_KILLED))) {
+			const char *process = text + strlen(OOM_KILLED);
+
+			console->killed = npu_format("%.*s)", (int)strcspn(process, ")"), process);
+		}
 		if (strstr(text, "---[ end Kernel panic") || strstr(text, "reboot: System halted"))
 			console->dead = true;
 		recent_add(&console->recent, *line);

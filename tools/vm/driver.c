@@ -15,6 +15,7 @@
 #include "vm.h"
 
 #define BUILD_SCRIPT "/driver/build-module"
+#define CHECK_SCRIPT "/driver/check-kernel"
 
 static const char *source_find(void)
 {
@@ -33,6 +34,25 @@ static const char *source_find(void)
 		npu_die("the driver's source is not in %s: %m; reinstall, or set NPU_VM_SOURCE",
 			source);
 	return npu_path_resolve(source);
+}
+
+/* Returns NULL, or why the driver cannot be built against the headers in @build. */
+const char *npu_driver_check_kernel(const char *build)
+{
+	const char *const argv[] = { npu_format("%s" CHECK_SCRIPT, source_find()), build, NULL };
+	struct npu_spawn spawn = { .argv = argv };
+	char *text;
+	bool suits;
+
+	/* The source of release 0.1 has no such script, and its build says what is wrong. */
+	if (access(argv[0], F_OK))
+		return NULL;
+	spawn.out = npu_blob_to_fd((struct npu_blob){});
+	spawn.err = spawn.out;
+	suits = npu_process_succeeds(npu_process_spawn(&spawn));
+	text = npu_blob_read_fd(spawn.out).data;
+	close(spawn.out);
+	return suits ? NULL : strsep(&text, "\n");
 }
 
 /* Objects of a build inside the source tree, and editors' files, must not count. */
@@ -112,7 +132,7 @@ struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose)
 		return npu_blob_read(cached);
 
 	place = npu_hash(kernel->id, source, strlen(source));
-	objects = npu_cache_path("objects", place);
+	objects = npu_cache_objects(place);
 	lock = npu_module_lock(objects);
 	if (npu_cache_has(cached)) {
 		module = npu_blob_read(cached);

@@ -161,19 +161,21 @@ static void job_add_environment(struct initramfs *fs)
 
 static void job_add_folders(struct initramfs *fs, const struct npu_options *options)
 {
-	const char *const temps[] = { "/tmp", getenv("TMPDIR") };
-	const char *previous = "";
+	const char *const temps[] = { "/tmp", "/var/tmp", "/run", getenv("TMPDIR") };
+	const char *resolved[ARRAY_SIZE(temps)];
 
 	job_add(fs, NPU_JOB_CWD, options->cwd);
 	for (size_t i = 0; i < options->shares.count; i++)
 		job_add(fs, NPU_JOB_SHARE, options->shares.items[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(temps); i++) {
 		const char *temp = temps[i] ? npu_path_resolve(temps[i]) : NULL;
+		bool wanted = temp && !npu_options_shared(options, temp);
 
-		if (!temp || !strcmp(temp, previous) || npu_options_shared(options, temp))
-			continue;
-		job_add(fs, NPU_JOB_TEMP, temp);
-		previous = temp;
+		resolved[i] = temp ?: "";
+		for (size_t earlier = 0; wanted && earlier < i; earlier++)
+			wanted = strcmp(temp, resolved[earlier]) != 0;
+		if (wanted)
+			job_add(fs, NPU_JOB_TEMP, temp);
 	}
 }
 

@@ -33,7 +33,7 @@ struct npu_blob npu_keep_9p_build(const struct npu_kernel *kernel, bool verbose)
 {
 	uint64_t key = npu_hash(kernel->id, keep_9p_source, sizeof(keep_9p_source));
 	const char *cached = npu_cache_path("driver", key);
-	const char *objects = npu_cache_path("objects", key);
+	const char *objects = npu_cache_objects(key);
 	const char *const argv[] = { "/usr/bin/env", "MAKEFLAGS=", "make", "-C", kernel->build,
 				     npu_format("M=%s", objects), "CONFIG_DEBUG_INFO_BTF_MODULES=",
 				     "modules", NULL };

@@ -12,7 +12,7 @@
 #include "vm.h"
 
 #define TREE_IMAGE	"/arch/x86/boot/bzImage"
-#define INSTALL_HINT	"on Debian 12, install linux-image-6.12-amd64 and linux-headers-6.12-amd64"
+#define INSTALL_HINT	"install linux-image-amd64 and its headers (Debian 12: linux-image-6.12-amd64)"
 #define SECTOR		512
 
 /* Documentation/arch/x86/boot.rst */
@@ -53,7 +53,7 @@ static bool config_has(const char *path, const char *option)
 static const char *kernel_examine(struct npu_kernel *kernel, const char *image)
 {
 	size_t length = strlen(image), tail = strlen(TREE_IMAGE);
-	const char *config;
+	const char *config, *reason;
 
 	if (access(image, R_OK))
 		return npu_format("cannot read %s: %m; root can allow it with 'chmod a+r'", image);
@@ -74,8 +74,9 @@ static const char *kernel_examine(struct npu_kernel *kernel, const char *image)
 	if (access(config, R_OK))
 		return npu_format("%s has no headers in %s: install linux-headers-%s", image,
 				  kernel->build, kernel->release);
-	if (!config_has(config, "DRM_ACCEL"))
-		return npu_format("%s was built without CONFIG_DRM_ACCEL", image);
+	reason = npu_driver_check_kernel(kernel->build);
+	if (reason)
+		return reason;
 	kernel->id = npu_hash_file_version(npu_hash_file_version(NPU_HASH_INIT, image), config);
 	return NULL;
 }

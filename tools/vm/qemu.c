@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -149,6 +150,12 @@ static bool kvm_probe(const char *image)
 	return console.report.size && strstr(console.report.data, "Unable to mount root");
 }
 
+static bool kvm_unused(const char *why)
+{
+	fprintf(stderr, "npu-vm: not using KVM: %s (NPU_VM_ACCEL=tcg hides this)\n", why);
+	return false;
+}
+
 /* /dev/kvm can exist and yet hang a guest. The verdict holds until the host reboots. */
 static bool kvm_works(const char *image)
 {
@@ -160,8 +167,10 @@ static bool kvm_works(const char *image)
 			npu_die("NPU_VM_ACCEL is '%s', but must be kvm or tcg", choice);
 		return *choice == 'k';
 	}
-	if (access("/dev/kvm", R_OK | W_OK))
+	if (access("/dev/kvm", F_OK))
 		return false;
+	if (access("/dev/kvm", R_OK | W_OK))
+		return kvm_unused(npu_format("cannot open /dev/kvm: %m"));
 
 	boot = npu_blob_read("/proc/sys/kernel/random/boot_id");
 	cached = npu_cache_path("kvm", npu_hash_file_version(npu_hash(NPU_HASH_INIT, boot.data,
@@ -170,7 +179,7 @@ static bool kvm_works(const char *image)
 		npu_blob_add(&verdict, kvm_probe(image) ? "1\n" : "0\n", 2);
 		npu_cache_store(cached, verdict);
 	}
-	return *npu_blob_read(cached).data == '1';
+	return *npu_blob_read(cached).data == '1' || kvm_unused("a trial boot with it failed");
 }
 
 static void folder_export(struct npu_list *args, const char *tag, const char *path, bool writable)

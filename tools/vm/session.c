@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,6 +15,10 @@
 
 /* For booting, and for the checks after the command. Enough for a debug kernel on a busy host. */
 #define STAGE_LIMIT_S	300
+
+/* If a poll for the first time takes the second, our container or the whole host was frozen. */
+#define TICK_MS		1000
+#define FROZEN_S	3
 
 /* Typed three times running, this ends a guest that no longer reacts to Ctrl-C. */
 #define ESCAPE_KEY	('\x1d')
@@ -176,6 +181,21 @@ static bool channel_serve(struct session *s)
 	return ret >= 0;
 }
 
+/* As poll(), but notice if the VM is paused meanwhile. */
+static int session_poll(struct session *s, struct pollfd *fds, nfds_t count)
+{
+	struct timespec before, after;
+	siginfo_t change = {};
+	int ret;
+
+	clock_gettime(CLOCK_MONOTONIC, &before);
+	ret = poll(fds, count, s->console.dead ? 0 : TICK_MS);
+	clock_gettime(CLOCK_MONOTONIC, &after);
+	waitid(P_PID, s->qemu->pid, &change, WSTOPPED | WCONTINUED | WNOHANG);
+	s->console.was_paused |= change.si_pid || after.tv_sec - before.tv_sec >= FROZEN_S;
+	return ret;
+}
+
 static void session_serve(struct session *s)
 {
 	while (s->stage != DONE && !expired) {
@@ -189,7 +209,7 @@ static void session_serve(struct session *s)
 		if (resized && s->terminal && s->stage == RUNNING)
 			winsize_send(s);
 		/* What a dead guest had sent is still passed on. */
-		if (poll(fds, ARRAY_SIZE(fds), s->console.dead ? 0 : -1) < 0)
+		if (session_poll(s, fds, ARRAY_SIZE(fds)) < 0)
 			continue;
 		if (fds[0].revents && !npu_console_read(&s->console))
 			s->console.dead = true;
@@ -210,8 +230,24 @@ static void evidence_show(struct session *s)
 	fputs(npu_blob_read_fd(s->qemu->log).data, stderr);
 }
 
+/* The command sees only a lost device, so say what became of it. */
+static void deaths_explain(const struct npu_qemu *qemu)
+{
+	for (unsigned int i = 0; i < qemu->device_count; i++) {
+		siginfo_t end = {};
+
+		waitid(P_PID, qemu->devices[i], &end, WEXITED | WNOHANG | WNOWAIT);
+		if (end.si_status)
+			fprintf(stderr, "npu-vm: the npu-vhost-user of device %u ended with %s %d\n",
+				i, end.si_code == CLD_EXITED ? "status" : "signal", end.si_status);
+	}
+}
+
 static int session_judge(struct session *s)
 {
+	if (s->console.killed)
+		fprintf(stderr, "npu-vm: the guest ran out of memory and killed %s; raise --memory\n",
+			s->console.killed);
 	if (s->console.report.size) {
 		fputs(s->console.report.data, stderr);
 		npu_die("the guest's kernel reported a bug%s",
@@ -253,8 +289,9 @@ int npu_session_run(struct npu_qemu *qemu, const struct npu_options *options, bo
 	session_serve(&s);
 	limit_set(0);
 
-	npu_process_kill_all();
 	npu_terminal_restore();
+	deaths_explain(qemu);
+	npu_process_kill_all();
 	while (npu_console_read(&s.console))
 		;
 	return session_judge(&s);

@@ -103,6 +103,7 @@ void npu_terminal_restore(void);
 
 /* cache.c */
 const char *npu_cache_path(const char *kind, uint64_t key);
+const char *npu_cache_objects(uint64_t key);
 bool npu_cache_has(const char *path);
 void npu_cache_store(const char *path, struct npu_blob blob);
 void npu_cache_trim(const char *path);
@@ -125,6 +126,7 @@ void npu_module_compile(const struct npu_kernel *kernel, const char *what,
 struct npu_blob npu_module_strip(const char *objects, const char *name);
 
 /* driver.c */
+const char *npu_driver_check_kernel(const char *build);
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose);
 
 /* keep_9p.c */
@@ -145,7 +147,9 @@ struct npu_console {
 	int fd;
 	bool echo;
 	bool dead;			/* the guest has said its last word */
+	bool was_paused;		/* so a stall that the guest reports is no bug */
 	const char *failure;		/* why its init gave up */
+	const char *killed;		/* the last process that it killed for lack of memory */
 	struct npu_blob line;
 	struct npu_blob recent;
 	struct npu_blob report;		/* from the first sign of a kernel bug on */
