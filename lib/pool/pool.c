@@ -42,6 +42,7 @@ struct npu_pool_waiter {
 	LIST_ENTRY(npu_pool_waiter) link;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): spinners have their own cache line. */
 struct npu_pool {
 	struct npu_pool_config config;
 	pthread_condattr_t monotonic;

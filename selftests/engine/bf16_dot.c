@@ -10,6 +10,7 @@
 #include "kselftest_harness.h"
 
 #include "common/random.h"
+#include "engine/bf16_model.h"
 #include "engine/engine.h"
 #include "pool/cpu.h"
 

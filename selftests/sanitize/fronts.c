@@ -125,7 +125,7 @@ TEST(a_large_upload_races_with_a_gather)
 	const int64_t rows = 20 << 10, table_dims[] = { rows, 256 }, out_dims[] = { 1, 256 }, one = 1;
 	const size_t bytes = rows * 256 * sizeof(float);
 	void *host = calloc(1, bytes), *table, *row;
-	aclTensor *t[3];
+	struct aclTensor *t[3];
 
 	set_up(_metadata, &acl);
 	OK(api->allocate(&table, bytes) ?: api->allocate(&row, 1024));

@@ -37,7 +37,7 @@
 #define NPU_ANY_LAYOUT			.tiled = true
 /* The command writes only a part of this output, or reads it first. */
 #define NPU_UPDATED			.read = true
-#define NPU_INPUT_IF(test)		.is_input = test
+#define NPU_INPUT_IF(test)		.is_input = (test)
 #define NPU_TYPE_OF(other)		.type_of = NPU_AT(other)
 #define NPU_DIMS_OF(other)		.shape = NPU_SHAPE_SAME, .related = NPU_AT(other)
 #define NPU_BROADCASTS_TO(other)	.shape = NPU_SHAPE_BROADCASTS, .related = NPU_AT(other)
@@ -47,8 +47,8 @@
 	.indexed = true, .shape = NPU_SHAPE_RESIZED, .related = NPU_AT(other), .axes = NPU_AT(along)
 #define NPU_MAY_BE(out)			.alias = NPU_ALIAS_EXACT, .output = NPU_AT(out)
 #define NPU_MAY_START_AT(out, test) \
-	.alias = NPU_ALIAS_ORIGIN, .output = NPU_AT(out), .may_alias = test
-#define NPU_RULE(function)		.rule = function
+	.alias = NPU_ALIAS_ORIGIN, .output = NPU_AT(out), .may_alias = (test)
+#define NPU_RULE(function)		.rule = (function)
 
 /* The other kinds of field, which &enum npu_field_kind explains. */
 #define NPU_SCALAR(member) \
@@ -56,8 +56,8 @@
 		  .types = NPU_FLOATS | NPU_TYPE(F64))
 #define NPU_FUNC(member)		NPU_FIELD(member, NPU_FIELD_FUNC, u32)
 #define NPU_ACTIVATION_FUNC(member)	NPU_FIELD(member, NPU_FIELD_FUNC, u32, .activation = true)
-#define NPU_FLAGS(member, list)		NPU_FIELD(member, NPU_FIELD_FLAGS, u32, .choices = list)
-#define NPU_CHOICE(member, list)	NPU_FIELD(member, NPU_FIELD_CHOICE, u32, .choices = list)
+#define NPU_FLAGS(member, list)		NPU_FIELD(member, NPU_FIELD_FLAGS, u32, .choices = (list))
+#define NPU_CHOICE(member, list)	NPU_FIELD(member, NPU_FIELD_CHOICE, u32, .choices = (list))
 #define NPU_AXIS(member, of)		NPU_FIELD(member, NPU_FIELD_AXIS, u32, .related = NPU_AT(of))
 #define NPU_AXES(member, of)		NPU_FIELD(member, NPU_FIELD_AXES, u32, .related = NPU_AT(of))
 #define NPU_PER_DIM(member, of) \
@@ -69,11 +69,11 @@
 
 /* The first members of a &struct npu_op. */
 #define NPU_DESCRIPTION(op_name, version, table) \
-	.name = op_name, \
-	.since = version, \
+	.name = (op_name), \
+	.since = (version), \
 	.size = sizeof(NPU_COMMAND) + \
 		NPU_REQUIRE(sizeof(NPU_COMMAND) % sizeof(u64) == 0, "the size must align the next"), \
-	.fields = table, \
+	.fields = (table), \
 	.nr_fields = ARRAY_SIZE(table) + \
 		     NPU_REQUIRE(ARRAY_SIZE(table) <= NPU_COMMAND_FIELDS, "too many fields")
 

@@ -66,6 +66,8 @@ struct npu_field {
 	u16 offset;
 	u16 size;
 	u8 kind;
+	/* The field is a function, and must be one that a matmul allows as its activation. */
+	bool activation;
 	u16 related;
 
 	/* These are for tensors and scalars: the set of allowed types, and how it is used. */
@@ -76,8 +78,6 @@ struct npu_field {
 	bool tiled;
 	/* Indices in another operand decide which of its elements are touched. */
 	bool indexed;
-	/* If this returns true, the command reads the tensor instead of writing it. */
-	bool (*is_input)(const void *command);
 	/* The tensor whose type this one must have. */
 	u16 type_of;
 	u8 shape;
@@ -87,9 +87,9 @@ struct npu_field {
 	u16 output;
 	u8 alias;
 	bool (*may_alias)(const void *command);
+	/* If this returns true, the command reads the tensor instead of writing it. */
+	bool (*is_input)(const void *command);
 
-	/* The function must be one that a matmul allows as its activation. */
-	bool activation;
 	const struct npu_choice *choices;
 	/* A rule of the command's own, for when it must be checked before those of later fields. */
 	int (*rule)(struct npu_check *check, const void *command);

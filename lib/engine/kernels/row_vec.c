@@ -16,7 +16,7 @@ NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 c
 	if (!stride && count) {
 		vf all = dtype == NPU_DTYPE_F32 ?
 				 (vf)(*(const u32 *)from | (vu) {}) :
-				 vf_load_as(dtype, (vh[]){ *(const u16 *)from | (vh) {} });
+				 vf_load_as(dtype, (vh[]) { *(const u16 *)from | (vh) {} });
 
 		for (; i < count; i += VF_LANES)
 			vf_store(to + i,

@@ -137,10 +137,8 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 #define DEFINE_SHAPE(height, strips) FORMATS(DEFINE, height, strips)
 #define LIST_SHAPE(height, strips) [height] = { { FORMATS(NAME, height, strips) }, strips },
 
-typedef void micro_fn(const struct npu_gemm_panel *);
-
 struct micro_shape {
-	micro_fn *multiply[NPU_GEMM_FORMATS];
+	void (*multiply[NPU_GEMM_FORMATS])(const struct npu_gemm_panel *panel);
 	u32 nr_strips;
 };
 
