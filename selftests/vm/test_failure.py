@@ -60,6 +60,14 @@ class Status(Case):
         self.assertIn(b"npu-vhost-user of device 0 ended with signal 9",
                       process.communicate(b"\n", LIMIT)[1])
 
+    def test_the_death_of_the_file_server_gives_125(self):
+        process = self.start(*sh("echo; read line; ls"))
+        server = children(process.pid)["npu-vm-files"]
+        os.kill(server, signal.SIGKILL)
+        self.wait_for(lambda: not alive(server))
+        self.assertIn(b"server of the writable folders", process.communicate(b"\n", LIMIT)[1])
+        self.assertEqual(process.returncode, 125)
+
     def test_a_reboot_gives_125(self):
         self.assert_ends(vm("--root", *sh("echo b >/proc/sysrq-trigger")), 125, "rebooted")
 
@@ -72,7 +80,7 @@ class CleanUp(Case):
     def start_idle(self):
         process = self.start(*sh("echo; sleep 999"))
         helpers = children(process.pid)
-        self.assertEqual(sorted(helpers), ["npu-vhost-user", "qemu-system-x86"])
+        self.assertEqual(sorted(helpers), ["npu-vhost-user", "npu-vm-files", "qemu-system-x86"])
         return process, helpers
 
     def test_ctrl_c_leaves_nothing_even_with_qemu_and_the_device_stopped(self):

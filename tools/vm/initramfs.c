@@ -121,7 +121,9 @@ static void modules_add(struct initramfs *fs, const struct npu_options *options)
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
 		module_add_named(fs, ours[i]);
-	module_add(fs, "keep_9p", npu_keep_9p_build(fs->kernel, options->verbose), "");
+	if (fs->kernel->has_fuse)
+		module_add_named(fs, "fuse");
+	module_add(fs, "keep_awake", npu_keep_awake_build(fs->kernel, options->verbose), "");
 	for (size_t i = 0; i < options->preloads.count; i++)
 		module_add_named(fs, options->preloads.items[i]);
 	module_add(fs, "npu", npu_driver_build(fs->kernel, options->verbose),
@@ -165,6 +167,7 @@ static void job_add_folders(struct initramfs *fs, const struct npu_options *opti
 	const char *resolved[ARRAY_SIZE(temps)];
 
 	job_add(fs, NPU_JOB_CWD, options->cwd);
+	job_add_number(fs, NPU_JOB_FUSE, fs->kernel->has_fuse);
 	for (size_t i = 0; i < options->shares.count; i++)
 		job_add(fs, NPU_JOB_SHARE, options->shares.items[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(temps); i++) {

@@ -44,9 +44,10 @@ static const char *image_release(const char *path)
 	return npu_format("%.*s", (int)strcspn(version, " "), version);
 }
 
+/* Whether the option is built in or a module. */
 static bool config_has(const char *path, const char *option)
 {
-	return strstr(npu_blob_read(path).data, npu_format("\nCONFIG_%s=y\n", option));
+	return strstr(npu_blob_read(path).data, npu_format("\nCONFIG_%s=", option));
 }
 
 /* Returns NULL, or why this image will not do. */
@@ -77,6 +78,7 @@ static const char *kernel_examine(struct npu_kernel *kernel, const char *image)
 	reason = npu_driver_check_kernel(kernel->build);
 	if (reason)
 		return reason;
+	kernel->has_fuse = config_has(config, "FUSE_FS");
 	kernel->id = npu_hash_file_version(npu_hash_file_version(NPU_HASH_INIT, image), config);
 	return NULL;
 }

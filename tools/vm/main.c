@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* npu-vm: run a host program in a guest that has the NPU driver loaded. */
+#include <string.h>
+
 #include "vm.h"
 
 int main(int argc, char **argv)
@@ -10,6 +12,9 @@ int main(int argc, char **argv)
 	bool terminal;
 	int initramfs;
 
+	if (argc > 1 && !strcmp(argv[1], NPU_VM_SERVE_FILES))
+		return npu_files_serve(argc - 2, argv + 2);
+
 	npu_process_init();
 	npu_options_parse(&options, argc, argv);
 	npu_qemu_check(&options);
@@ -17,6 +22,6 @@ int main(int argc, char **argv)
 
 	terminal = npu_terminal_usable();
 	initramfs = npu_initramfs_create(&options, &kernel, terminal);
-	npu_qemu_start(&qemu, &options, npu_kernel_boot_image(&kernel), initramfs);
+	npu_qemu_start(&qemu, &options, &kernel, initramfs);
 	return npu_session_run(&qemu, &options, terminal);
 }

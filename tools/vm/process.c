@@ -12,7 +12,7 @@
 #include "vm.h"
 
 /* Each leads a process group. Changed only while signals are blocked, or by a single store. */
-static sig_atomic_t children[NPU_VM_MAX_DEVICES + 1];
+static sig_atomic_t children[NPU_VM_MAX_DEVICES + 2];
 static const char *owned_file;
 
 static void child_forget(pid_t pid)

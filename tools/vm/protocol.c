@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Frames on the virtio serial port; built into both npu-vm and the guest's init. */
+/* Messages on the virtio serial ports; built into both npu-vm and the guest's init. */
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -62,4 +62,29 @@ int npu_channel_receive(struct npu_channel *channel)
 		return 0;
 	channel->filled = 0;
 	return 1;
+}
+
+/* Waits for one of FUSE's messages, and puts a NUL behind it. Returns 0, or -1 at the end. */
+int npu_files_receive(int fd, union npu_files_message *message)
+{
+	size_t filled = 0, total = sizeof(message->out);
+
+	while (filled < total) {
+		ssize_t got = read(fd, message->bytes + filled, total - filled);
+
+		if (got <= 0)
+			return -1;
+		filled += got;
+		if (filled >= sizeof(message->out))
+			total = message->out.len;
+		if (total >= sizeof(*message))
+			return -1;
+	}
+	message->bytes[total] = '\0';
+	return 0;
+}
+
+bool npu_files_wants_reply(const union npu_files_message *request)
+{
+	return request->in.opcode != FUSE_FORGET && request->in.opcode != FUSE_BATCH_FORGET;
 }

@@ -3,6 +3,7 @@
 #ifndef NPU_VM_PROTOCOL_H
 #define NPU_VM_PROTOCOL_H
 
+#include <linux/fuse.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,7 +18,8 @@
 #endif
 
 /* The initramfs folder with the modules. It stays mounted under the same name. */
-#define NPU_GUEST_DIR		"/dev/npu-vm"
+#define NPU_GUEST_NAME		"/npu-vm"
+#define NPU_GUEST_DIR		"/dev" NPU_GUEST_NAME
 #define NPU_GUEST_MODULE	NPU_GUEST_DIR "/npu.ko"
 
 /* This file in the initramfs is a series of strings, each starting with an enum npu_job_key. */
@@ -32,7 +34,8 @@ enum npu_job_key {
 	NPU_JOB_UMASK = 'k',
 	NPU_JOB_MAX_FILES = 'f',
 	NPU_JOB_HOSTNAME = 'h',
-	NPU_JOB_SHARE = 's',		/* a writable folder; the Nth has the 9p tag "rwN" */
+	NPU_JOB_SHARE = 's',		/* a writable folder */
+	NPU_JOB_FUSE = 'F',		/* 1: those come over FUSE; 0: the Nth has the 9p tag "rwN" */
 	NPU_JOB_TEMP = 't',		/* a folder in which new entries are private */
 	NPU_JOB_MODULE = 'm',		/* "PATH PARAMETERS", in the order of loading */
 	NPU_JOB_NODES = 'n',		/* how many device nodes must appear */
@@ -40,6 +43,9 @@ enum npu_job_key {
 	NPU_JOB_TERMINAL = 'T',		/* 1: stdin and stdout are a terminal */
 	NPU_JOB_ONE_OUTPUT = 'o',	/* 1: stderr is the same file as stdout */
 };
+
+/* The virtio serial ports, which carry frames and FUSE's messages. */
+enum npu_port { NPU_PORT_CHANNEL = 1, NPU_PORT_FILES };
 
 enum npu_frame_type {
 	/* From the guest */
@@ -78,9 +84,20 @@ struct npu_channel {
 	struct npu_vm_frame frame;
 };
 
+#define NPU_FILES_DATA_MAX	(1 << 20)
+
+/* Both headers start with the length of the whole message. */
+union npu_files_message {
+	struct fuse_in_header in;
+	struct fuse_out_header out;
+	char bytes[NPU_FILES_DATA_MAX + FUSE_MIN_READ_BUFFER];
+};
+
 int npu_write_all(int fd, const void *data, size_t size);
 int npu_channel_send(struct npu_channel *channel, uint32_t type, const void *data, size_t size);
 int npu_channel_send_value(struct npu_channel *channel, uint32_t type, int32_t value);
 int npu_channel_receive(struct npu_channel *channel);
+int npu_files_receive(int fd, union npu_files_message *message);
+bool npu_files_wants_reply(const union npu_files_message *request);
 
 #endif

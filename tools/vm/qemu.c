@@ -182,11 +182,37 @@ static bool kvm_works(const char *image)
 	return *npu_blob_read(cached).data == '1' || kvm_unused("a trial boot with it failed");
 }
 
+/* Returns our end of the new serial port. */
+static int port_add(struct launch *launch, const char *id, enum npu_port port)
+{
+	add(&launch->args, "-device", npu_format("virtserialport,chardev=%s,nr=%d", id, port));
+	return launch_add_pair(launch, id);
+}
+
 static void folder_export(struct npu_list *args, const char *tag, const char *path, bool writable)
 {
 	add(args, "-fsdev", npu_format("local,id=%s,path=%s,security_model=none,multidevs=remap%s",
 				       tag, escape(path), writable ? "" : ",readonly=on"));
 	add(args, "-device", npu_format("virtio-9p-pci,fsdev=%s,mount_tag=%s", tag, tag));
+}
+
+static void shares_add(struct launch *launch, const struct npu_list *shares, bool has_fuse)
+{
+	struct npu_spawn server = { .err = launch->spawn.err };
+	struct npu_list argv = {};
+
+	if (!has_fuse) {
+		for (size_t i = 0; i < shares->count; i++)
+			folder_export(&launch->args, npu_format("rw%zu", i), shares->items[i], true);
+		return;
+	}
+	add(&argv, "/proc/self/exe", NPU_VM_SERVE_FILES);
+	for (size_t i = 0; i < shares->count; i++)
+		npu_list_add(&argv, shares->items[i]);
+	server.argv = argv.items;
+	server.in = port_add(launch, "files", NPU_PORT_FILES);
+	npu_process_spawn(&server);
+	close(server.in);
 }
 
 static int device_connect(const char *path)
@@ -233,9 +259,10 @@ static void devices_add(struct npu_qemu *qemu, struct launch *launch,
 	}
 }
 
-void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options, const char *image,
-		    int initramfs)
+void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options,
+		    const struct npu_kernel *kernel, int initramfs)
 {
+	const char *image = npu_kernel_boot_image(kernel);
 	struct launch launch = {};
 	struct npu_list *args = &launch.args;
 	bool kvm = kvm_works(image);
@@ -255,13 +282,10 @@ void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options, co
 	if (!options->allow_reboot)
 		add(args, "-no-reboot", NULL);
 
-	qemu->channel = launch_add_pair(&launch, "channel");
-	add(args, "-device", "virtio-serial-pci,max_ports=2");
-	add(args, "-device", "virtserialport,chardev=channel");
-
+	add(args, "-device", "virtio-serial-pci,max_ports=3");
+	qemu->channel = port_add(&launch, "channel", NPU_PORT_CHANNEL);
 	folder_export(args, "root", "/", false);
-	for (size_t i = 0; i < options->shares.count; i++)
-		folder_export(args, npu_format("rw%zu", i), options->shares.items[i], true);
+	shares_add(&launch, &options->shares, kernel->has_fuse);
 	if (options->vhost_user)
 		devices_add(qemu, &launch, options);
 

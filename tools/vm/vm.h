@@ -16,6 +16,9 @@
 #define NPU_VM_MAX_DEVICES	8
 #define NPU_VM_MAX_SHARES	16
 
+/* With this and the writable folders as its arguments, npu-vm is their server. */
+#define NPU_VM_SERVE_FILES	"--serve-files"
+
 /* Bytes, followed by a NUL that @size does not count. */
 struct npu_blob {
 	char *data;
@@ -55,6 +58,7 @@ struct npu_kernel {
 	const char *build;		/* where Kbuild builds a module for it */
 	const char *modules;		/* holds modules.order */
 	uint64_t id;			/* changes when the kernel does */
+	bool has_fuse;
 };
 
 struct npu_qemu {
@@ -86,7 +90,7 @@ const char *npu_path_search(const char *program);
 struct npu_spawn {
 	const char *const *argv;	/* argv[0] is a path */
 	int in, out, err;		/* 0 stands for /dev/null */
-	int keep[NPU_VM_MAX_DEVICES + 4];	/* inherited; ends with 0 */
+	int keep[NPU_VM_MAX_DEVICES + 5];	/* inherited; ends with 0 */
 };
 
 void npu_process_init(void);
@@ -129,8 +133,8 @@ struct npu_blob npu_module_strip(const char *objects, const char *name);
 const char *npu_driver_check_kernel(const char *build);
 struct npu_blob npu_driver_build(const struct npu_kernel *kernel, bool verbose);
 
-/* keep_9p.c */
-struct npu_blob npu_keep_9p_build(const struct npu_kernel *kernel, bool verbose);
+/* keep_awake.c */
+struct npu_blob npu_keep_awake_build(const struct npu_kernel *kernel, bool verbose);
 
 /* initramfs.c */
 extern const char npu_init_start[], npu_init_end[];
@@ -139,8 +143,11 @@ int npu_initramfs_create(const struct npu_options *options, const struct npu_ker
 
 /* qemu.c */
 void npu_qemu_check(const struct npu_options *options);
-void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options, const char *image,
-		    int initramfs);
+void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options,
+		    const struct npu_kernel *kernel, int initramfs);
+
+/* files/server.c */
+int npu_files_serve(int count, char **paths);
 
 /* console.c */
 struct npu_console {

@@ -10,10 +10,16 @@ __noreturn __printf(1, 2) void npu_guest_fail(const char *format, ...);
 __printf(1, 2) char *npu_guest_format(const char *format, ...);
 char **npu_job_list(enum npu_job_key key);
 unsigned long npu_job_number(enum npu_job_key key);
+int npu_port_open(enum npu_port port);
 
 /* mounts.c */
 void npu_mounts_early(void);
 void npu_mounts_enter_host(void);
+void npu_mounts_sync(void);
+
+/* relay.c */
+void npu_relay_mount(const char *target);
+void npu_relay_finish(const char *target);
 
 /* command.c */
 int npu_command_run(struct npu_channel *channel, const char *node);

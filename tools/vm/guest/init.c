@@ -135,17 +135,19 @@ static bool paths_await(const char *pattern, size_t count, glob_t *found)
 	return false;
 }
 
-static int port_open(void)
+int npu_port_open(enum npu_port port)
 {
+	char *pattern = npu_guest_format("/dev/vport*p%d", port);
 	glob_t found;
 	int fd;
 
-	if (!paths_await("/dev/vport*", 1, &found))
+	if (!paths_await(pattern, 1, &found))
 		npu_guest_fail("no virtio serial port: the kernel needs CONFIG_VIRTIO_CONSOLE");
 	fd = open(found.gl_pathv[0], O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		npu_guest_fail("cannot open %s: %m", found.gl_pathv[0]);
 	globfree(&found);
+	free(pattern);
 	return fd;
 }
 
@@ -221,12 +223,12 @@ int main(void)
 	npu_mounts_enter_host();
 	network_prepare();
 	node = nodes_prepare();
-	channel.fd = port_open();
+	channel.fd = npu_port_open(NPU_PORT_CHANNEL);
 	host_greet(&channel);
 
 	status = npu_command_run(&channel, node);
 	free(node);
-	sync();
+	npu_mounts_sync();
 	npu_channel_send_value(&channel, NPU_FRAME_EXITED, status);
 	npu_audit_kernel(&channel);
 	npu_channel_send(&channel, NPU_FRAME_DONE, NULL, 0);

@@ -11,6 +11,7 @@
 #include "guest.h"
 
 #define NEW_ROOT	"/host"
+#define SHARES		NPU_GUEST_DIR "/shares"
 #define OPTIONS_9P	"trans=virtio,version=9p2000.L,msize=512000,access=any,noxattr,cache="
 
 /* A mount costs a round trip to the host, so entries beyond so many become symbolic links. */
@@ -39,22 +40,24 @@ void npu_mounts_early(void)
 	must_mount("sysfs", "/sys", "sysfs", 0, NULL);
 }
 
+/* It is put together elsewhere, since it would hide the initramfs's folder that it must show. */
 static void dev_mount(void)
 {
 	static const char *const links[][2] = {
-		{ "/proc/self/fd", NEW_ROOT "/dev/fd" },
-		{ "/proc/self/fd/0", NEW_ROOT "/dev/stdin" },
-		{ "/proc/self/fd/1", NEW_ROOT "/dev/stdout" },
-		{ "/proc/self/fd/2", NEW_ROOT "/dev/stderr" },
+		{ "/proc/self/fd", "/dev/fd" },
+		{ "/proc/self/fd/0", "/dev/stdin" },
+		{ "/proc/self/fd/1", "/dev/stdout" },
+		{ "/proc/self/fd/2", "/dev/stderr" },
 	};
 
-	must_mount("devtmpfs", NEW_ROOT "/dev", "devtmpfs", 0, NULL);
-	mkdir(NEW_ROOT "/dev/pts", 0755);
-	must_mount("devpts", NEW_ROOT "/dev/pts", "devpts", 0, NULL);
-	mkdir(NEW_ROOT "/dev/shm", 0755);
-	must_mount("tmpfs", NEW_ROOT "/dev/shm", "tmpfs", 0, NULL);
-	mkdir(NEW_ROOT NPU_GUEST_DIR, 0755);
-	must_mount(NPU_GUEST_DIR, NEW_ROOT NPU_GUEST_DIR, NULL, MS_BIND, NULL);
+	must_mount("devtmpfs", NEW_ROOT, "devtmpfs", 0, NULL);
+	mkdir(NEW_ROOT NPU_GUEST_NAME, 0755);
+	must_mount(NPU_GUEST_DIR, NEW_ROOT NPU_GUEST_NAME, NULL, MS_BIND, NULL);
+	must_mount(NEW_ROOT, "/dev", NULL, MS_MOVE, NULL);
+	mkdir("/dev/pts", 0755);
+	must_mount("devpts", "/dev/pts", "devpts", 0, NULL);
+	mkdir("/dev/shm", 0755);
+	must_mount("tmpfs", "/dev/shm", "tmpfs", 0, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (symlink(links[i][0], links[i][1]))
 			npu_guest_fail("cannot create %s: %m", links[i][1]);
@@ -132,11 +135,21 @@ static void temp_mount(char *temp, int index, char **shares)
 /* Only open files are cached here, so that each side sees what the other changes. */
 static void share_mount(char *path, int index)
 {
-	char *tag = npu_guest_format("rw%d", index);
+	bool served = npu_job_number(NPU_JOB_FUSE);
+	char *source = npu_guest_format("%s%d", served ? SHARES "/" : "rw", index);
 
 	mkdir_parents(path);
-	must_mount(tag, path, "9p", 0, OPTIONS_9P "mmap");
-	free(tag);
+	if (served)
+		must_mount(source, path, NULL, MS_BIND, NULL);
+	else
+		must_mount(source, path, "9p", 0, OPTIONS_9P "mmap");
+	free(source);
+}
+
+void npu_mounts_sync(void)
+{
+	sync();
+	npu_relay_finish(SHARES);
 }
 
 void npu_mounts_enter_host(void)
@@ -146,13 +159,16 @@ void npu_mounts_enter_host(void)
 	bool all_writable = shares[0] && !strcmp(shares[0], "/");
 	char root[] = NEW_ROOT;
 
+	dev_mount();
+	if (npu_job_number(NPU_JOB_FUSE))
+		npu_relay_mount(SHARES);
 	if (all_writable)
 		share_mount(root, 0);
 	else
 		must_mount("root", root, "9p", MS_RDONLY, OPTIONS_9P "loose");
 	must_mount("/proc", NEW_ROOT "/proc", NULL, MS_MOVE, NULL);
 	must_mount("/sys", NEW_ROOT "/sys", NULL, MS_MOVE, NULL);
-	dev_mount();
+	must_mount("/dev", NEW_ROOT "/dev", NULL, MS_MOVE, NULL);
 	if (chdir(root) || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
 		npu_guest_fail("cannot enter the host's files: %m");
 	optional_mount();
