@@ -24,7 +24,8 @@ dist_man_MANS =
 dist_completion_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md LICENSE LICENSE.GPL-2.0 NEWS docs tools/quickstart
+EXTRA_DIST = CONTRIBUTING.md LICENSE LICENSE.GPL-2.0 NEWS docs tools/quickstart Containerfile \
+	action.yml tools/ci-steps
 
 # Each test, a program in the build tree or a script in the source tree, is in one suite.
 # Once, on the host:
@@ -80,6 +81,7 @@ include tools/vhost-user/Makefile.inc
 include tools/gpt2/Makefile.inc
 include tools/examples/Makefile.inc
 include tools/bench/Makefile.inc
+include tools/debian/Makefile.inc
 include selftests/Makefile.inc
 
 all-local: $(all_hooks)

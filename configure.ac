@@ -80,11 +80,12 @@ ONNXRUNTIME_CFLAGS=
 for root in $prefixes; do
 	for dir in include include/onnxruntime include/onnxruntime/core/session; do
 		grep -qs GetTensorElementTypeAndShapeDataReference "$root/$dir/onnxruntime_c_api.h" &&
-			ONNXRUNTIME_CFLAGS="-isystem $root/$dir"
+			ONNXRUNTIME_CFLAGS="-isystem $root/$dir" ONNXRUNTIME_PREFIX=$root
 	done
 done
 AC_MSG_RESULT([${ONNXRUNTIME_CFLAGS:-no}])
 AC_SUBST([ONNXRUNTIME_CFLAGS])
+AC_SUBST([ONNXRUNTIME_PREFIX])
 AS_IF([test -z "$ONNXRUNTIME_CFLAGS" && test "${with_onnxruntime:-no}" != no],
       [AC_MSG_ERROR([no onnxruntime_c_api.h of 1.24 or later is under $prefixes])])
 NPU_OPTIONAL([HAVE_ONNXRUNTIME], [test -n "$ONNXRUNTIME_CFLAGS"], [the ONNX Runtime provider],

@@ -11,7 +11,7 @@ driver_sources = driver/Kbuild driver/npu_backend.h driver/npu_bo.c driver/npu_b
 	driver/npu_workqueue.h driver/probes/uring_done.c driver/probes/uring_tw_req.c
 
 # The back ends
-driver_sources += driver/cpu/npu_cpu.c driver/virtio/npu_virtio.c \
+driver_sources += driver/cpu/npu_cpu.c driver/cpu/npu_cpu_arch.h driver/virtio/npu_virtio.c \
 	driver/virtio/npu_virtio_call.c driver/virtio/npu_virtio_event.c \
 	driver/virtio/npu_virtio_job.c driver/virtio/npu_virtio_link.c \
 	driver/virtio/npu_virtio_object.c driver/virtio/npu_virtio_outbox.c \

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 EXTRA_DIST += selftests/run selftests/common/ktap.py selftests/common/unpack-linux \
-	selftests/common/test_runner.py
+	selftests/common/test_runner.py selftests/common/arm64-vm
 suite_host += selftests/common/test_runner.py
 
 # Kselftest's harness is a system header here: it does not build under our warnings.
@@ -64,7 +64,8 @@ check-local: $(check_PROGRAMS)
 	@$(run_suites) --host $(suite_host) --native $(suite_native) --device $(suite_device) \
 		--backend $(suite_backend) --driver $(suite_driver) --vm $(suite_vm)
 
-phony_targets += check-arm64 check-build check-build-device check-debug-kernel check-fuzz
+phony_targets += check-arm64 check-arm64-driver check-build check-build-device check-debug-kernel \
+	check-fuzz
 check-build: all
 	@$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 
@@ -74,6 +75,11 @@ check-build-device: $(kselftest)
 # ARM64 names a cross build, in which check-build-device has been made.
 check-arm64: check-build-device
 	@$(run_suites) --where embedded --quick --arm64 $(ARM64) --device $(suite_device)
+
+# That build also needs check-build-ioctl, lib/stream, and what selftests/common/arm64-vm lists.
+check-arm64-driver: check-build-device bin/npu-vhost-user
+	@$(run_suites) --quick --arm64 $(ARM64) --kernel $(ARM64_KERNEL) --device $(suite_device) \
+		--driver selftests/lib/stream $(filter selftests/ioctl/%,$(suite_driver))
 
 # The fronts and the tools ask nothing more of the driver than libnpu's own tests do. A boot is
 # slow, so all run as the driver's tests.

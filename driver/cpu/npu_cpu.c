@@ -3,7 +3,6 @@
 
 #include <linux/dma-fence.h>
 #include <linux/dma-mapping.h>
-#include <linux/fpu.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
@@ -11,6 +10,7 @@
 #include <linux/vmalloc.h>
 
 #include "npu_backend.h"
+#include "npu_cpu_arch.h"
 
 #define NPU_CPU_MAX_DEVICES	16
 #define NPU_CPU_MAX_THREADS	256
@@ -112,7 +112,7 @@ static void npu_cpu_work(struct npu_cpu *cpu, struct npu_worker *worker)
 		struct npu_sched_job *job = worker->queue->head;
 
 		npu_cpu_unlock(cpu);
-		kernel_fpu_begin();
+		npu_cpu_fpu_begin();
 		npu_worker_run(worker);
 		kernel_fpu_end();
 
@@ -288,19 +288,6 @@ static const struct npu_backend_ops npu_cpu_ops = {
 	.release = npu_cpu_release,
 };
 
-static u32 npu_cpu_isa(void)
-{
-	if (!boot_cpu_has(X86_FEATURE_AVX2) || !boot_cpu_has(X86_FEATURE_FMA) ||
-	    !boot_cpu_has(X86_FEATURE_F16C) ||
-	    !cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
-		return NPU_ISA_GENERIC;
-	if (!boot_cpu_has(X86_FEATURE_AVX512F) || !boot_cpu_has(X86_FEATURE_AVX512BW) ||
-	    !boot_cpu_has(X86_FEATURE_AVX512DQ) || !boot_cpu_has(X86_FEATURE_AVX512VL) ||
-	    !cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL))
-		return NPU_ISA_AVX2;
-	return NPU_ISA_AVX512;
-}
-
 static int npu_cpu_start(struct npu_cpu *cpu)
 {
 	for (u32 i = 0; i < cpu->be.threads; i++) {
@@ -357,8 +344,7 @@ static int npu_cpu_probe(struct platform_device *pdev)
 	};
 	spin_lock_init(&cpu->lock);
 	npu_sched_init(&cpu->sched, cpu->be.isa, count);
-	if (cpu->be.isa == NPU_ISA_AVX512 && boot_cpu_has(X86_FEATURE_AVX512_BF16))
-		cpu->sched.features = NPU_FEATURE_BF16_DOT;
+	cpu->sched.features = npu_cpu_features();
 	cpu->timer = NPU_SCHED_NEVER;
 	init_waitqueue_head(&cpu->idle);
 	platform_set_drvdata(pdev, cpu);

@@ -228,6 +228,11 @@ int main(int argc, char **argv)
 	int signals, socket, ret;
 
 	parse_options(argc, argv, &options);
+	if (getpagesize() != NPU_VIRTIO_PAGE_SIZE) {
+		npu_vhost_log("this host's pages of %d bytes cannot map a guest's pages of %d",
+			      getpagesize(), NPU_VIRTIO_PAGE_SIZE);
+		return EXIT_FAILURE;
+	}
 	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK);
 	mallopt(M_TRIM_THRESHOLD, HEAP_BLOCK);
 	signals = open_signals();
