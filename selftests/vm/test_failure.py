@@ -44,6 +44,9 @@ class Status(Case):
             if paused:
                 qemu = children(process.pid)["qemu-system-x86"]
                 os.kill(qemu, signal.SIGSTOP)
+                # The stop counts only once every thread has taken it.
+                self.wait_for(lambda: all("T (stopped)" in path.read_text()
+                                          for path in Path(f"/proc/{qemu}/task").glob("*/status")))
                 os.kill(qemu, signal.SIGCONT)
             process.communicate(b"\n", LIMIT)
             self.assertEqual(process.returncode, 0 if paused else 125)
