@@ -4,5 +4,6 @@ FROM debian:13
 # npu-vm keeps the driver there, whatever a CI service makes of HOME.
 ENV XDG_CACHE_HOME=/var/cache
 COPY . /usr/src/libnpu
+WORKDIR /work
 RUN /usr/src/libnpu/tools/ci-steps install && apt-get clean
 CMD ["npu-vm", "--", "npu", "demo"]

@@ -46,6 +46,9 @@ suite_debug_vm =
 # By check-fuzz alone, in a build with --enable-fuzzing:
 fuzz_targets =
 
+if !X86_64
+no_guest = --no-guest="npu-vm is for x86-64 only"
+else
 if !HAVE_KERNEL
 no_guest = --no-guest="configure found no suitable kernel headers"
 else
@@ -54,6 +57,7 @@ no_guest = --no-guest="configure found no qemu-system-x86_64"
 else
 if !HAVE_STATIC_LIBC
 no_guest = --no-guest="configure found no static libc"
+endif
 endif
 endif
 endif

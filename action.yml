@@ -8,6 +8,9 @@ inputs:
   backend:
     description: Where the device computes, which is vhost-user (on the host) or kernel.
     default: vhost-user
+  timeout:
+    description: The seconds after which the script is ended.
+    default: "3600"
 runs:
   using: composite
   steps:
@@ -17,6 +20,8 @@ runs:
       shell: bash
       env:
         NPU_ACTION_BACKEND: ${{ inputs.backend }}
+        NPU_ACTION_TIMEOUT: ${{ inputs.timeout }}
         NPU_ACTION_SCRIPT: ${{ inputs.run }}
       run: |
-        "$GITHUB_ACTION_PATH/tools/ci-steps" run "$NPU_ACTION_BACKEND" "$NPU_ACTION_SCRIPT"
+        "$GITHUB_ACTION_PATH/tools/ci-steps" run "$NPU_ACTION_BACKEND" "$NPU_ACTION_TIMEOUT" \
+          "$NPU_ACTION_SCRIPT"

@@ -256,6 +256,8 @@ TEST(foreign_read_only_buffer_stays_so)
 {
 	int vgem = vgem_open();
 
+	if (vgem < 0)
+		SKIP(return, "the kernel has no vgem");
 	expect_read_only(_metadata, device_open(), bo_export(vgem, vgem_create(vgem, PAGE), 0), 0);
 }
 

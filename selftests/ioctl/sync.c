@@ -157,13 +157,17 @@ TEST_F(order, all_waits_must_be_met)
 
 TEST_F(order, another_drivers_fence_holds_a_job_back_only_if_named)
 {
-	int vgem = vgem_open();
-	struct vgem_fence_attach attach = { .handle = vgem_create(vgem, PAGE), .flags = 1 };
 	struct dma_buf_export_sync_file export = { .flags = DMA_BUF_SYNC_RW };
-	int dmabuf = bo_export(vgem, attach.handle, DRM_RDWR);
-	uint32_t syncobj = syncobj_create(self->fd), shared = bo_import(self->fd, dmabuf);
+	struct vgem_fence_attach attach = { .flags = 1 };
+	uint32_t syncobj = syncobj_create(self->fd), shared;
 	struct vgem_fence_signal signal = {};
+	int vgem = vgem_open(), dmabuf;
 
+	if (vgem < 0)
+		SKIP(return, "the kernel has no vgem");
+	attach.handle = vgem_create(vgem, PAGE);
+	dmabuf = bo_export(vgem, attach.handle, DRM_RDWR);
+	shared = bo_import(self->fd, dmabuf);
 	ASSERT_EQ(0, call(vgem, VGEM_FENCE_ATTACH, &attach));
 	ASSERT_EQ(0, call(dmabuf, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &export));
 	ASSERT_EQ(0, drmSyncobjImportSyncFile(self->fd, syncobj, export.fd));

@@ -166,7 +166,8 @@ int vgem_open(void)
 		drm_module_load("drm_kms_helper");
 		drm_module_load("drm_shmem_helper");
 		drm_module_load("vgem/vgem");
-		MUST(!glob(pattern, 0, NULL, &found));
+		if (glob(pattern, 0, NULL, &found))
+			return -1;
 	}
 	snprintf(path, sizeof(path), "/dev/dri%s", strrchr(found.gl_pathv[0], '/'));
 	globfree(&found);

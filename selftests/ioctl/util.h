@@ -81,7 +81,7 @@ uint32_t bo_import(int fd, int dmabuf);
 bool words_equal(const uint32_t *words, size_t count, uint32_t value);
 /* A udmabuf of @size bytes of @memfd. */
 int udmabuf_create(int memfd, uint64_t offset, uint64_t size);
-/* A node of vgem, which has buffers and fences that are not ours. */
+/* A node of vgem, which has buffers and fences that are not ours, or -1 if there is none. */
 int vgem_open(void);
 uint32_t vgem_create(int vgem, uint32_t size);
 

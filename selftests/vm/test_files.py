@@ -3,6 +3,7 @@
 """The writable folders of npu-vm behave as local ones."""
 
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,16 @@ class Files(Case):
             (self.dir / f"many/{number:0{number % 200}}").touch()
         self.assertEqual(process.communicate(b"\n", LIMIT)[0].decode().split(),
                          ["100000", "short", "first", "host", "guest", str(MANY)])
+
+    def test_more_files_can_be_made_than_the_host_may_have_open(self):
+        result = vm(*sh("for name in $(seq 1500); do : >$name; done"), cwd=self.dir,
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512)))
+        self.assert_ends(result, 0)
+        self.assertEqual(len(list(self.dir.iterdir())), 1500)
+
+    def test_the_root_can_be_the_current_folder(self):
+        self.assert_ends(vm(*sh(f"seq 200 >{self.dir}/file; test -c $NPU_DEVICE"), cwd="/"), 0)
+        self.assertEqual(len((self.dir / "file").read_text().split()), 200)
 
     def test_a_mapping_that_outlives_the_command_reaches_the_host(self):
         size = 8 << 20

@@ -48,11 +48,12 @@ class Run(Case):
         self.assertFalse(private.exists())
 
     def test_the_scratch_folders_are_writable_and_an_unused_kvm_is_mentioned(self):
-        result = vm(*sh("mktemp -p /var/tmp && mktemp -p /run && cat /proc/cmdline"),
+        result = vm(*sh("for d in /var/tmp /run /run/lock; do mktemp -p $d; done; "
+                        "cat /proc/cmdline"),
                     env={**os.environ, "NPU_VM_ACCEL": ""}, cwd=self.dir)
         self.assert_ends(result, 0)
         *made, command_line = result.stdout.decode().splitlines()
-        self.assertEqual([os.path.exists(path) for path in made], [False, False])
+        self.assertEqual([os.path.exists(path) for path in made], [False] * 3)
         emulated = "maxcpus=1" in command_line
         self.assertEqual(result.kvm_notes, emulated and os.path.exists("/dev/kvm"))
 

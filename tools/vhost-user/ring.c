@@ -77,7 +77,7 @@ int npu_vhost_ring_start(struct npu_vhost_ring *ring)
 	return 0;
 }
 
-bool npu_vhost_ring_usable(const struct npu_vhost_ring *ring)
+static bool is_usable(const struct npu_vhost_ring *ring)
 {
 	return ring->started && ring->enabled && !ring->broken;
 }
@@ -86,7 +86,7 @@ bool npu_vhost_ring_pending(struct npu_vhost_ring *ring)
 {
 	u16 count;
 
-	if (!npu_vhost_ring_usable(ring))
+	if (!is_usable(ring))
 		return false;
 	count = le16toh(LOAD(ring->avail->idx)) - ring->next;
 	if (count <= ring->size)
@@ -102,7 +102,7 @@ bool npu_vhost_ring_pending(struct npu_vhost_ring *ring)
 
 void npu_vhost_ring_want_kicks(struct npu_vhost_ring *ring, bool want)
 {
-	if (npu_vhost_ring_usable(ring))
+	if (is_usable(ring))
 		store(&ring->used->flags, want ? 0 : VRING_USED_F_NO_NOTIFY);
 }
 

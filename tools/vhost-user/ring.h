@@ -48,8 +48,6 @@ void npu_vhost_ring_reset(struct npu_vhost_ring *ring);
 /* Find the ring in guest memory. Call it again whenever the memory table changes. */
 int npu_vhost_ring_start(struct npu_vhost_ring *ring);
 
-bool npu_vhost_ring_usable(const struct npu_vhost_ring *ring);
-
 /* Is a chain waiting? */
 bool npu_vhost_ring_pending(struct npu_vhost_ring *ring);
 

@@ -163,7 +163,8 @@ static void job_add_environment(struct initramfs *fs)
 
 static void job_add_folders(struct initramfs *fs, const struct npu_options *options)
 {
-	const char *const temps[] = { "/tmp", "/var/tmp", "/run", getenv("TMPDIR") };
+	const char *const temps[] = { "/tmp", "/var/tmp", "/run", "/run/lock",
+				      getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR") };
 	const char *resolved[ARRAY_SIZE(temps)];
 
 	job_add(fs, NPU_JOB_CWD, options->cwd);

@@ -179,7 +179,8 @@ static bool kvm_works(const char *image)
 		npu_blob_add(&verdict, kvm_probe(image) ? "1\n" : "0\n", 2);
 		npu_cache_store(cached, verdict);
 	}
-	return *npu_blob_read(cached).data == '1' || kvm_unused("a trial boot with it failed");
+	return *npu_blob_read(cached).data == '1' ||
+	       kvm_unused("a trial boot with it failed; NPU_VM_ACCEL=kvm tries it anyway");
 }
 
 /* Returns our end of the new serial port. */

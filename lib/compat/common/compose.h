@@ -102,9 +102,6 @@ const struct npu_tensor *compose_output(struct composer *c, const struct npu_ten
 uint64_t compose_elements(const struct npu_tensor *t);
 bool compose_same_dims(const struct npu_tensor *a, const struct npu_tensor *b);
 
-/* Whether @t is ND and its elements lie back to back in C order. */
-bool compose_is_dense(const struct npu_tensor *t);
-
 /* The dims as text, such as "3x4". Each thread has four buffers for this, used in turn. */
 const char *compose_shape(const struct npu_tensor *t);
 

@@ -23,20 +23,6 @@ bool compose_same_dims(const struct npu_tensor *a, const struct npu_tensor *b)
 	return a->rank == b->rank && !memcmp(a->dims, b->dims, a->rank * sizeof(*a->dims));
 }
 
-bool compose_is_dense(const struct npu_tensor *t)
-{
-	uint64_t stride = 1;
-
-	if (t->layout != NPU_ND)
-		return false;
-	if (!(t->flags & NPU_TENSOR_STRIDED) || !compose_elements(t))
-		return true;
-	for (uint32_t i = t->rank; i--; stride *= t->dims[i])
-		if (t->dims[i] != 1 && t->strides[i] != stride)
-			return false;
-	return true;
-}
-
 const char *compose_shape(const struct npu_tensor *t)
 {
 	/* A dim takes up to 20 digits, and an "x" or the final NUL. */

@@ -51,11 +51,6 @@
 #define for_each_unrolled(...) _Pragma("GCC unroll 24") for (__VA_ARGS__)
 #endif
 
-NPU_INLINE vf vf_from_bf16(vh half)
-{
-	return (vf)(vu_widen(half) << 16);
-}
-
 /* The high 16 bits of each lane. An instruction set may have a quicker way. */
 #ifndef vu_high_halves
 #define vu_high_halves(u) vu_narrow((u) >> 16)

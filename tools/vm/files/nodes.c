@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The files that the guest's kernel knows. A node's id is the number of its O_PATH descriptor. The
- * guest may not cache names, so it forgets a node as soon as nothing uses it, and the list is short.
+ * guest's init has the unused ones forgotten again and again, so the list stays short.
  */
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -15,11 +15,11 @@ int npu_port_open(enum npu_port port);
 /* mounts.c */
 void npu_mounts_early(void);
 void npu_mounts_enter_host(void);
-void npu_mounts_sync(void);
 
-/* relay.c */
-void npu_relay_mount(const char *target);
-void npu_relay_finish(const char *target);
+/* relay.c. The entry "N" of this mount is the Nth writable folder. */
+#define NPU_RELAY_MOUNT NPU_GUEST_DIR "/shares"
+void npu_relay_mount(void);
+void npu_relay_finish(void);
 
 /* command.c */
 int npu_command_run(struct npu_channel *channel, const char *node);

@@ -228,7 +228,8 @@ int main(void)
 
 	status = npu_command_run(&channel, node);
 	free(node);
-	npu_mounts_sync();
+	sync();
+	npu_relay_finish();
 	npu_channel_send_value(&channel, NPU_FRAME_EXITED, status);
 	npu_audit_kernel(&channel);
 	npu_channel_send(&channel, NPU_FRAME_DONE, NULL, 0);

@@ -11,7 +11,6 @@
 #include "guest.h"
 
 #define NEW_ROOT	"/host"
-#define SHARES		NPU_GUEST_DIR "/shares"
 #define OPTIONS_9P	"trans=virtio,version=9p2000.L,msize=512000,access=any,noxattr,cache="
 
 /* A mount costs a round trip to the host, so entries beyond so many become symbolic links. */
@@ -136,7 +135,7 @@ static void temp_mount(char *temp, int index, char **shares)
 static void share_mount(char *path, int index)
 {
 	bool served = npu_job_number(NPU_JOB_FUSE);
-	char *source = npu_guest_format("%s%d", served ? SHARES "/" : "rw", index);
+	char *source = npu_guest_format("%s%d", served ? NPU_RELAY_MOUNT "/" : "rw", index);
 
 	mkdir_parents(path);
 	if (served)
@@ -144,12 +143,6 @@ static void share_mount(char *path, int index)
 	else
 		must_mount(source, path, "9p", 0, OPTIONS_9P "mmap");
 	free(source);
-}
-
-void npu_mounts_sync(void)
-{
-	sync();
-	npu_relay_finish(SHARES);
 }
 
 void npu_mounts_enter_host(void)
@@ -161,7 +154,7 @@ void npu_mounts_enter_host(void)
 
 	dev_mount();
 	if (npu_job_number(NPU_JOB_FUSE))
-		npu_relay_mount(SHARES);
+		npu_relay_mount();
 	if (all_writable)
 		share_mount(root, 0);
 	else
