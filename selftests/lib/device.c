@@ -69,7 +69,10 @@ TEST_F(lib, buffers_are_zeroed_aligned_and_found_until_released)
 		EXPECT_TRUE(!sizes[i] || !data[last]);
 		ASSERT_OK(npu_buffer_find(self->device, data + last, &found, &offset));
 		EXPECT_TRUE(found == buffer && offset == last);
-		EXPECT_EQ(-ENOENT, npu_buffer_find(self->device, data + last + 1, &found, &offset));
+		/* The fixture's buffer may happen to be mapped right behind this one. */
+		EXPECT_EQ(data + last + 1 == (char *)self->data ? 0 : -ENOENT,
+			  npu_buffer_find(self->device, data + last + 1, &found, &offset));
+		EXPECT_NE(buffer, found);
 		npu_buffer_release(buffer);
 		EXPECT_EQ(-ENOENT, npu_buffer_find(self->device, data, &found, &offset));
 	}
