@@ -67,7 +67,6 @@ class Status(Case):
         process = self.start(*sh("echo; read line; ls"))
         server = children(process.pid)["npu-vm-files"]
         os.kill(server, signal.SIGKILL)
-        self.wait_for(lambda: not alive(server))
         self.assertIn(b"server of the writable folders", process.communicate(b"\n", LIMIT)[1])
         self.assertEqual(process.returncode, 125)
 

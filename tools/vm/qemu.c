@@ -197,23 +197,26 @@ static void folder_export(struct npu_list *args, const char *tag, const char *pa
 	add(args, "-device", npu_format("virtio-9p-pci,fsdev=%s,mount_tag=%s", tag, tag));
 }
 
-static void shares_add(struct launch *launch, const struct npu_list *shares, bool has_fuse)
+/* Returns the process that serves them, or 0 if QEMU does. */
+static pid_t shares_add(struct launch *launch, const struct npu_list *shares, bool has_fuse)
 {
 	struct npu_spawn server = { .err = launch->spawn.err };
 	struct npu_list argv = {};
+	pid_t pid;
 
 	if (!has_fuse) {
 		for (size_t i = 0; i < shares->count; i++)
 			folder_export(&launch->args, npu_format("rw%zu", i), shares->items[i], true);
-		return;
+		return 0;
 	}
 	add(&argv, "/proc/self/exe", NPU_VM_SERVE_FILES);
 	for (size_t i = 0; i < shares->count; i++)
 		npu_list_add(&argv, shares->items[i]);
 	server.argv = argv.items;
 	server.in = port_add(launch, "files", NPU_PORT_FILES);
-	npu_process_spawn(&server);
+	pid = npu_process_spawn(&server);
 	close(server.in);
+	return pid;
 }
 
 static int device_connect(const char *path)
@@ -286,7 +289,7 @@ void npu_qemu_start(struct npu_qemu *qemu, const struct npu_options *options,
 	add(args, "-device", "virtio-serial-pci,max_ports=3");
 	qemu->channel = port_add(&launch, "channel", NPU_PORT_CHANNEL);
 	folder_export(args, "root", "/", false);
-	shares_add(&launch, &options->shares, kernel->has_fuse);
+	qemu->file_server = shares_add(&launch, &options->shares, kernel->has_fuse);
 	if (options->vhost_user)
 		devices_add(qemu, &launch, options);
 

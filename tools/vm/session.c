@@ -196,6 +196,15 @@ static int session_poll(struct session *s, struct pollfd *fds, nfds_t count)
 	return ret;
 }
 
+/* The guest would wait for it for ever. It also ends when QEMU does, but then with status 0. */
+static void file_server_check(pid_t pid)
+{
+	siginfo_t end = {};
+
+	if (pid && !waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT) && end.si_status)
+		npu_die("the server of the writable folders died of signal %d", end.si_status);
+}
+
 static void session_serve(struct session *s)
 {
 	while (s->stage != DONE && !expired) {
@@ -208,6 +217,7 @@ static void session_serve(struct session *s)
 
 		if (resized && s->terminal && s->stage == RUNNING)
 			winsize_send(s);
+		file_server_check(s->qemu->file_server);
 		/* What a dead guest had sent is still passed on. */
 		if (session_poll(s, fds, ARRAY_SIZE(fds)) < 0)
 			continue;

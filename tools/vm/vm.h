@@ -66,6 +66,7 @@ struct npu_qemu {
 	int channel;
 	int console;
 	int log;			/* a file with the stderr of QEMU and the devices */
+	pid_t file_server;		/* or 0 */
 	pid_t devices[NPU_VM_MAX_DEVICES];
 	unsigned int device_count;
 };
