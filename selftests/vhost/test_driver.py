@@ -81,10 +81,12 @@ class LateRings(Relay):
 
 
 class OlderDevice(Relay):
-    """It rewrites the device's INFO before the guest gets the interrupt."""
+    """It rewrites the device's INFO, and holds back the interrupts of both rings until then."""
+
+    rewritten = False
 
     def forward(self, request, header, body, fds):
-        if request == SET_VRING_CALL and body[0] == EVENT_RING and fds:
+        if request == SET_VRING_CALL and fds:
             signal = os.eventfd(0)
             start(self.interrupt, signal, fds[0])
             fds = [signal]
@@ -99,7 +101,9 @@ class OlderDevice(Relay):
                 event = self.memory(address, physical=True)
                 if struct.unpack_from("<H", event) == (INFO,):
                     struct.pack_into("<IIQ", event, 16, 1, 0, FEW_OPCODES)
-            os.eventfd_write(guest, 1)
+                    self.rewritten = True
+            if self.rewritten:
+                os.eventfd_write(guest, 1)
 
 
 class Driver(Machine):
