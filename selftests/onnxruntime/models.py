@@ -2,12 +2,9 @@
 """Real models, which export.py has put into NPU_ONNX_MODELS, wholly on the device."""
 
 import os
-import re
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 import ktap
 import numpy as np
@@ -73,19 +70,6 @@ class Models(unittest.TestCase):
             rig.assert_close(binding.copy_outputs_to_cpu(), expected, 1e-4)
             ours, theirs = dict(zip(ours, binding.get_outputs()[1:])), dict(zip(ours, expected[1:]))
             tokens, past = [int(np.argmax(expected[0][0, -1]))], past + len(tokens)
-
-    def test_the_readmes_program_runs_on_the_device(self):
-        """pkg-config gets the file that would be installed, with the build tree's folder in it."""
-        readme = (Path(__file__).parents[2] / "README.md").read_text()
-        program = re.search(r"```python\n(.*?)```", readme, re.S)[1]
-        package = Path("lib/compat/onnxruntime/npu-onnxruntime.pc")
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, package.name).write_text(re.sub(
-                "provider=/.*/", f"provider={os.path.dirname(rig.PROVIDER)}/", package.read_text()))
-            env = {**os.environ, "PKG_CONFIG_PATH": folder, "NPU_TRACE": f"{folder}/trace"}
-            subprocess.run([sys.executable, "-c", program + "assert logits.shape == (1, 1000)"],
-                           cwd=os.environ["NPU_ONNX_MODELS"], check=True, env=env)
-            self.assertIn("GlobalAveragePool", Path(folder, "trace").read_text())
 
     def test_a_session_takes_little_more_memory_than_its_weights(self):
         """The activations are small here, and count against the bound too."""

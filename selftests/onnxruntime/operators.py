@@ -62,6 +62,7 @@ class Windows(Case):
             attributes["dilations"] = self.numbers(spatial, 1, 2)
         else:
             attributes["auto_pad"] = self.pick("SAME_UPPER", "SAME_LOWER", "VALID")
+            # With longer strides, the CPU provider departs from ONNX's definition.
             attributes["strides"] = list(map(min, attributes["strides"], kernel))
         return attributes
 
@@ -299,6 +300,22 @@ class Elements(Case):
                    g.Add(x, g.Add(g.Shape(x), big)),
                    expected=[[big, big + 3, big + 6], [big, 0, 1, 2, big], np.full([2, 2], big),
                              big + 3 + np.arange(3)])
+
+    def test_a_large_odd_power_keeps_the_sign(self):
+        powers = np.array([3, -3, 4, 2 ** 24 + 1, 2 ** 24 + 2, -2 ** 30 - 1, 0])
+        for dtype, power_type in itertools.product(["f4", "f2"], ["i4", "i8"]):
+            g, x = Graph(), np.array([[-1], [1], [-0.5], [-2]], dtype)
+            with np.errstate(over="ignore"):
+                expected = (x.astype("f8") ** powers).astype(dtype)
+            self.check(g, g.Pow(g.input(x), g.input(powers.astype(power_type))),
+                       expected=[expected], tolerance=1e-6)
+
+    def test_a_range_of_f16_is_computed_in_f32(self):
+        g, ends = Graph(27), np.array([0.1, 1500, 0.3], "f2")
+        start, limit, delta = ends.astype("f4")
+        steps = np.arange(np.ceil((limit - start) / delta), dtype="f4")
+        self.check(g, g.Range(*map(g.input, ends)), expected=[(start + steps * delta).astype("f2")],
+                   tolerance=1e-9)
 
     def test_pads_may_be_longer_than_the_tensor(self):
         for _ in range(60):

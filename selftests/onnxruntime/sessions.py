@@ -5,10 +5,12 @@ import concurrent.futures
 import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import unittest
+from pathlib import Path
 
 import ktap
 import numpy as np
@@ -37,6 +39,11 @@ def layer():
 def check_layer(session, rows=3):
     x = random(rows, 24)
     rig.assert_close(session.run(None, {"input0": x}), [np.maximum(x @ WEIGHT, 0)])
+
+
+def resident_bytes():
+    ctypes.CDLL(None).malloc_trim(0)
+    return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
 
 
 def traced_commands(g, *outputs):
@@ -74,6 +81,51 @@ class Partitions(unittest.TestCase):
                      "nodes on the device: 4 of 7; partitions: 3"]:
             self.assertIn(text, "\n".join(lines))
         rig.assert_close(session.run(None, g.feed), rig.on_cpu(model).run(None, g.feed))
+
+    def test_what_could_not_be_recorded_is_left_to_the_cpu(self):
+        g, deep = Graph(), (1,) * 6 + (2, 2)
+        pooled = g.MaxPool(g.input(random(1, 1, 5, 5)), kernel_shape=[2, 2], strides=[2, 2],
+                           auto_pad="VALID", ceil_mode=1)
+        integers = g.input(np.arange(4).reshape(deep))
+        model = g.model(pooled, g.MatMul(integers, integers), g.Neg(integers))
+        rig.assert_close(rig.on_device(model, fallback=True).run(None, g.feed),
+                         rig.on_cpu(model).run(None, g.feed))
+
+    def test_a_weight_is_stored_once_whatever_reads_it(self):
+        weight = random(2048, 2048) / 45
+
+        def in_many_partitions(g, w):
+            x = g.input(random(1, 2048))
+            for _ in range(6):
+                x = g.Atan(g.MatMul(x, w))
+            return x
+
+        def as_embedding_and_head(g, w):
+            return g.Gemm(g.Gather(w, g.input([1])), w, transB=1)
+
+        for build in [in_many_partitions, as_embedding_and_head]:
+            g = Graph()
+            with tempfile.NamedTemporaryFile() as file:
+                Path(file.name).write_bytes(g.model(build(g, g.constant(weight)))
+                                            .SerializeToString())
+                expected = rig.on_cpu(file.name).run(None, g.feed)
+                before = resident_bytes()
+                session = rig.on_device(file.name, fallback=True)
+            rig.assert_close(session.run(None, g.feed), expected)
+            self.assertLess(resident_bytes() - before, 1.3 * weight.nbytes)
+            del session
+
+    def test_a_net_with_hundreds_of_large_convolutions_fits_a_command_buffer(self):
+        """Computing it would take too long, so the job is made to fail."""
+        g = Graph()
+        x, weight = g.input(random(1, 64, 256, 256)), g.constant(random(64, 64, 3, 3))
+        for _ in range(350):
+            x = g.Relu(g.Conv(x, weight, pads=[1] * 4))
+        session = rig.on_device(g.model(x), optimize=False)
+        self.assertEqual(rig.libnpu.npu_fault_arm(b"error@1"), 0)
+        self.addCleanup(rig.libnpu.npu_fault_arm, b"")
+        with self.assertRaisesRegex(Exception, "failed at command 0"):
+            session.run(None, g.feed)
 
     def test_random_graphs_of_both_providers(self):
         rng = np.random.default_rng(1)
@@ -127,10 +179,32 @@ class Partitions(unittest.TestCase):
 
 
 class Runs(unittest.TestCase):
+    def test_the_readmes_program_runs_on_the_device(self):
+        """pkg-config gets the file that would be installed, with the build tree's folder in it."""
+        readme = (Path(__file__).parents[2] / "README.md").read_text()
+        program = re.search(r"```python\n(.*?)```", readme, re.S)[1]
+        package = Path("lib/compat/onnxruntime/npu-onnxruntime.pc")
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, package.name).write_text(re.sub(
+                "provider=/.*/", f"provider={os.path.dirname(rig.PROVIDER)}/", package.read_text()))
+            env = {**os.environ, "PKG_CONFIG_PATH": folder, "NPU_TRACE": f"{folder}/trace"}
+            subprocess.run([sys.executable, "-c", program + "assert logits.shape == (1, 1000)"],
+                           cwd=os.environ["NPU_ONNX_MODELS"], check=True, env=env)
+            self.assertIn("GlobalAveragePool", Path(folder, "trace").read_text())
+
     def test_shapes_may_change_with_every_run(self):
         session = rig.on_device(layer())
         for rows in [*range(40), *range(40, -1, -3)]:
             check_layer(session, rows)
+
+    def test_kept_command_buffers_give_way_when_the_device_is_full_of_them(self):
+        """Each takes more than 3 MB of the device's 256 MiB."""
+        g = Graph()
+        model = g.model(g.Pad(g.input(random(1, 1)), [0, 0, 0, 4000], mode="wrap"))
+        for session in [rig.on_device(model) for _ in range(6)]:
+            for rows in range(1, 17):
+                x = random(rows, 1)
+                rig.assert_close(session.run(None, {"input0": x}), [x.repeat(4001, 1)])
 
     def test_an_input_that_is_a_shape_may_change_with_every_run(self):
         g, x = Graph(), random(12)
@@ -158,13 +232,15 @@ class Runs(unittest.TestCase):
             sessions[i % 2].run_with_iobinding(binding)
             cache = binding.get_outputs()[0]
             self.assertNotEqual(cache.device_name(), "cpu")
-        # A copy of the cache would not see this change. Buffers are mapped into the program.
-        rows[0, 0] = ctypes.c_float.from_address(cache.data_ptr()).value = 42
-        binding.bind_ortvalue_input("input0", cache)
-        ctypes.c_float.from_address(cache.data_ptr() + 4).value = rows[0, 1] = 43
-        binding.bind_output(grown, "npu")
+        # A copy of the cache would need a buffer, and now none can be made.
         sessions[0].run_with_iobinding(binding)
-        rig.assert_close(binding.copy_outputs_to_cpu(), [np.concatenate([rows, rows[-1:]])])
+        self.assertEqual(rig.libnpu.npu_fault_arm(b"nomem@1"), 0)
+        self.addCleanup(rig.libnpu.npu_fault_arm, b"")
+        sessions[0].run_with_iobinding(binding)
+        rig.assert_close(binding.copy_outputs_to_cpu(), [rows])
+        binding.bind_input("input0", "npu", 0, np.float32, [8, 4], rows.ctypes.data)
+        with self.assertRaisesRegex(Exception, "memory"):
+            sessions[0].run_with_iobinding(binding)
 
     def test_memory_that_is_only_said_to_be_on_the_device_works_too(self):
         session, x, y = rig.on_device(layer()), random(3, 24), np.zeros((3, 40), "f")

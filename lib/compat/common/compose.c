@@ -12,7 +12,8 @@ struct composer_tensor {
 
 void compose_begin(struct composer *c, struct npu_cmdbuf *cmdbuf, uint64_t first_id)
 {
-	*c = (struct composer){ .cmdbuf = cmdbuf, .next_id = first_id };
+	*c = (struct composer){ .cmdbuf = cmdbuf, .next_id = first_id,
+				.most_pieces = COMPOSE_MOST_PIECES };
 }
 
 int compose_end(struct composer *c)

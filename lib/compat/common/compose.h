@@ -28,6 +28,8 @@
 
 #include "message.h"
 
+#define COMPOSE_MOST_PIECES 128
+
 struct composer_tensor;
 
 struct composer {
@@ -36,6 +38,8 @@ struct composer {
 	int error;
 	/* The id of the next temporary. */
 	uint64_t next_id;
+	/* A convolution is cut into about this many pieces at most. Fewer take fewer commands. */
+	uint32_t most_pieces;
 	struct composer_tensor *tensors;
 	/* What the calls return after a failure. */
 	struct npu_tensor nothing;

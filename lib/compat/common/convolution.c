@@ -12,7 +12,6 @@
 
 /* The elements of a piece. Pieces grow if there would be too many for a command buffer. */
 #define PIECE_ELEMENTS	(512UL * 1024)
-#define MOST_PIECES	128
 
 /* A part of the work. All three tensors start with [N, positions...] and end with channels. */
 struct convolution_piece {
@@ -134,8 +133,8 @@ static void work_in_pieces(struct composer *c, const struct convolution *convolu
 	uint64_t total = compose_elements(whole->windows), most = PIECE_ELEMENTS;
 	uint64_t images = whole->out->dims[0], rows = whole->out->dims[1], image_step, row_step;
 
-	if (total / MOST_PIECES > most)
-		most = total / MOST_PIECES;
+	if (total / c->most_pieces > most)
+		most = total / c->most_pieces;
 	image_step = even_part(images, most / (total / images));
 	row_step = even_part(rows, most / (total / images / rows));
 	for (uint64_t image = 0; image < images && !c->error; image += image_step) {

@@ -15,7 +15,8 @@ lib_compat_onnxruntime_libnpu_onnxruntime_la_SOURCES = \
 	lib/compat/onnxruntime/operator.c lib/compat/onnxruntime/operator.h \
 	lib/compat/onnxruntime/ort.c lib/compat/onnxruntime/ort.h \
 	lib/compat/onnxruntime/partition.c lib/compat/onnxruntime/partition.h \
-	lib/compat/onnxruntime/product.c lib/compat/onnxruntime/provider.c \
+	lib/compat/onnxruntime/product.c lib/compat/onnxruntime/program.c \
+	lib/compat/onnxruntime/program.h lib/compat/onnxruntime/provider.c \
 	lib/compat/onnxruntime/record.c lib/compat/onnxruntime/record.h \
 	lib/compat/onnxruntime/reduce.c lib/compat/onnxruntime/run.c \
 	lib/compat/onnxruntime/spatial.c lib/compat/onnxruntime/view.c \

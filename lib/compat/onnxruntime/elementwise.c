@@ -44,6 +44,19 @@ void onnx_greater(struct onnx_recorder *r)
 		       broadcast_output(r));
 }
 
+/* The command takes the exponent as an f32, and so every large integer for an even one. */
+static void raise_to_integer(struct composer *c, const struct npu_tensor *x,
+			     const struct npu_tensor *power, const struct npu_tensor *out)
+{
+	const struct npu_tensor *y = compose_binary(c, NPU_POW, x, power, NULL), *half, *odd;
+	const struct npu_tensor *negative = compose_with_number(c, NPU_LESS, x, 0, NULL), *signed_y;
+
+	half = compose_binary(c, NPU_DIV, power, compose_constant(c, power->dtype, 2), NULL);
+	odd = compose_binary(c, NPU_SUB, power, compose_binary(c, NPU_ADD, half, half, NULL), NULL);
+	signed_y = compose_unary(c, NPU_NEG, compose_unary(c, NPU_ABS, y, NULL), NULL);
+	compose_select(c, odd, compose_select(c, negative, signed_y, y, NULL), y, out);
+}
+
 void onnx_pow(struct onnx_recorder *r)
 {
 	const struct npu_tensor *x = onnx_input(r, 0), *power = onnx_input(r, 1);
@@ -53,6 +66,8 @@ void onnx_pow(struct onnx_recorder *r)
 
 	if (constant && constant->count == 1 && constant->real == 2)
 		compose_binary(c, NPU_MUL, x, x, out);
+	else if (compose_is_float(x->dtype) && compose_is_integer(power->dtype))
+		raise_to_integer(c, x, power, out);
 	else if (compose_is_float(x->dtype))
 		compose_binary(c, NPU_POW, x, power, out);
 	else

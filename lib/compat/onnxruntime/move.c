@@ -197,7 +197,8 @@ void onnx_range(struct onnx_recorder *r)
 		shape.dims[0] = count > 0 ? (uint64_t)count : 0;
 	}
 	/* The numbers are taken from the tensors, as a double does not hold every integer. */
-	steps = compose_wrap(c, compose_range(c, NPU_I64, 0, 1, shape.dims[0], NULL), dtype);
+	steps = compose_wrap(c, compose_range(c, NPU_I64, 0, 1, shape.dims[0], NULL),
+			     compose_is_float(dtype) ? NPU_F32 : dtype);
 	steps = compose_binary(c, NPU_MUL, steps, onnx_input(r, 2), NULL);
 	compose_binary(c, NPU_ADD, steps, onnx_input(r, 0), onnx_output(r, 0, &shape, NULL));
 }

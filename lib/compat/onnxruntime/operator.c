@@ -21,6 +21,19 @@ static const char *refuse_cast(const struct onnx_node *node)
 	return NULL;
 }
 
+/* For operators that work with one more dim than their operands have. */
+static const char *refuse_full_rank(const struct onnx_node *node)
+{
+	if (node->inputs[0]->rank == NPU_MAX_RANK || node->inputs[1]->rank == NPU_MAX_RANK)
+		return "an operand has too many dims";
+	return NULL;
+}
+
+static const char *refuse_matmul(const struct onnx_node *node)
+{
+	return compose_is_integer(node->inputs[0]->dtype) ? refuse_full_rank(node) : NULL;
+}
+
 static const char *refuse_gemm(const struct onnx_node *node)
 {
 	if (compose_is_integer(node->inputs[0]->dtype) &&
@@ -39,6 +52,8 @@ static const char *refuse_window(const struct onnx_node *node)
 		rank = 2 + kernel->count;
 	if (rank <= 2 || rank > 2 + WINDOW_MAX_DIMS)
 		return "it is not known to have one or two spatial dims";
+	if (onnx_int(node, "ceil_mode", 0) && !strcmp(onnx_text(node, "auto_pad", ""), "VALID"))
+		return "ONNX and the runtime disagree on ceil_mode with VALID padding";
 	return onnx_node_output(node, 1) ? "it gives the indices too" : NULL;
 }
 
@@ -72,7 +87,7 @@ static const char *refuse_reduce_min(const struct onnx_node *node)
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 static const struct onnx_operator operators[] = {
-	{ "MatMul", 1, 13, ONNX_NUMBERS, onnx_matmul },
+	{ "MatMul", 1, 13, ONNX_NUMBERS, onnx_matmul, .refuse = refuse_matmul },
 	{ "Gemm", 7, 13, ONNX_NUMBERS, onnx_gemm, .refuse = refuse_gemm },
 	{ "Conv", 1, 22, ONNX_FLOATS, onnx_conv, .refuse = refuse_window },
 	{ "ConvTranspose", 1, 22, ONNX_FLOATS, onnx_conv_transpose,
@@ -87,7 +102,8 @@ static const struct onnx_operator operators[] = {
 	{ "BatchNormalization", 7, 15, ONNX_FLOATS, onnx_channel_norm, NPU_NORM_BATCH,
 	  .refuse = refuse_batch_norm },
 	{ "InstanceNormalization", 6, 22, ONNX_FLOATS, onnx_channel_norm, NPU_NORM_INSTANCE },
-	{ "GroupNormalization", 18, 21, ONNX_FLOATS, onnx_channel_norm, NPU_NORM_GROUP },
+	{ "GroupNormalization", 18, 21, ONNX_FLOATS, onnx_channel_norm, NPU_NORM_GROUP,
+	  .refuse = refuse_full_rank },
 	{ "Softmax", 1, 13, ONNX_FLOATS, onnx_softmax },
 
 	BINARY("Add", 7, 14, NPU_ADD),
@@ -145,7 +161,7 @@ static const struct onnx_operator operators[] = {
 	{ "Tile", 6, 13, ONNX_ANY, onnx_tile, .shaping = INPUT(1) },
 	{ "Gather", 1, 13, ONNX_ANY, onnx_gather, .fold = onnx_fold_gather },
 	{ "Pad", 2, 25, ONNX_ANY, onnx_pad, .shaping = INPUT(1) | INPUT(3) },
-	{ "Range", 11, 11, ONNX_NUMBERS, onnx_range, .shaping = INPUT(0) | INPUT(1) | INPUT(2) },
+	{ "Range", 11, 27, ONNX_NUMBERS, onnx_range, .shaping = INPUT(0) | INPUT(1) | INPUT(2) },
 	{ "ConstantOfShape", 9, 25, ONNX_ANY, onnx_constant_of_shape, .shaping = INPUT(0),
 	  .fold = onnx_fold_constant_of_shape },
 	{ "Shape", 1, 25, ONNX_ANY, onnx_shape },

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Compiling a partition. Shapes are not known yet, so commands are recorded when it runs. */
 
-#include "operator.h"
-#include "partition.h"
+#include "program.h"
 
 static OrtStatus *create_state(OrtNodeComputeInfo *info, OrtNodeComputeContext *context,
 			       void **state)
@@ -38,8 +37,7 @@ static void find_shaping_values(struct onnx_graph *graph)
 	}
 }
 
-int onnx_partition_create(const OrtGraph *graph, const OrtNode *fused, uint32_t weight_dtype,
-			  struct onnx_partition **out)
+int onnx_partition_create(const OrtGraph *graph, const OrtNode *fused, struct onnx_partition **out)
 {
 	struct onnx_partition *partition = calloc(1, sizeof(*partition));
 	int ret;
@@ -50,24 +48,23 @@ int onnx_partition_create(const OrtGraph *graph, const OrtNode *fused, uint32_t 
 	partition->base = (OrtNodeComputeInfo){ .ort_version_supported = ONNX_API_VERSION,
 						.CreateState = create_state, .Compute = compute,
 						.ReleaseState = release_state };
-	pthread_mutex_init(&partition->lock, NULL);
 	ret = onnx_device_get(&partition->device) ?:
 	      onnx_graph_load(&partition->graph, graph, fused);
 	if (ret)
 		return ret;
 	onnx_graph_fuse(&partition->graph);
 	find_shaping_values(&partition->graph);
-	return onnx_partition_store_weights(partition, weight_dtype);
+	return 0;
 }
 
 void onnx_partition_release(struct onnx_partition *partition)
 {
 	if (!partition)
 		return;
-	onnx_partition_forget_programs(partition);
-	npu_buffer_release(partition->weights);
+	onnx_programs_forget(partition);
+	if (!partition->sibling)
+		npu_buffer_release(partition->weights);
 	onnx_device_put(partition->device);
 	onnx_arena_free(&partition->graph.arena);
-	pthread_mutex_destroy(&partition->lock);
 	free(partition);
 }

@@ -88,6 +88,7 @@ static void provider_release_partitions(OrtEp *ep, OrtNodeComputeInfo **infos, s
 static OrtStatus *provider_compile(OrtEp *ep, const OrtGraph **graphs, const OrtNode **fused,
 				   size_t count, OrtNodeComputeInfo **infos, OrtNode **contexts)
 {
+	struct onnx_partition *partitions = NULL;
 	uint32_t weight_dtype = NPU_F32;
 	int ret = read_options(((struct onnx_provider *)ep)->options, &weight_dtype);
 	OrtStatus *status;
@@ -97,9 +98,15 @@ static OrtStatus *provider_compile(OrtEp *ep, const OrtGraph **graphs, const Ort
 	for (; !ret && made < count; made++) {
 		struct onnx_partition *partition;
 
-		ret = onnx_partition_create(graphs[made], fused[made], weight_dtype, &partition);
+		ret = onnx_partition_create(graphs[made], fused[made], &partition);
 		infos[made] = (OrtNodeComputeInfo *)partition;
+		if (!ret) {
+			partition->sibling = partitions;
+			partitions = partition;
+		}
 	}
+	if (!ret && partitions)
+		ret = onnx_store_weights(partitions, weight_dtype);
 	status = onnx_status(ret);
 	if (ret)
 		provider_release_partitions(ep, infos, made);

@@ -188,6 +188,7 @@ static void begin(struct onnx_recorder *r, struct npu_cmdbuf *cmdbuf)
 	const struct onnx_graph *graph = &r->partition->graph;
 
 	compose_begin(&r->c, cmdbuf, graph->nr_inputs + graph->nr_outputs);
+	r->c.most_pieces = r->most_pieces;
 	r->slots = allocated(r, onnx_arena_array(&r->arena, graph->nr_values, sizeof(*r->slots)));
 	for (uint32_t i = 0; r->slots && i < graph->nr_values; i++)
 		if (graph->values[i]->constant)
@@ -272,7 +273,8 @@ static int compute_now(struct onnx_recorder *r, const struct onnx_value *value,
 		       const struct npu_tensor *result)
 {
 	struct onnx_recorder fetcher = { .partition = r->partition, .arguments = r->arguments,
-					 .bindings = r->bindings, .fetching = true };
+					 .bindings = r->bindings, .most_pieces = r->most_pieces,
+					 .fetching = true };
 	struct npu_job job = { .size = sizeof(job), .bindings = r->bindings,
 			       .nr_bindings = r->partition->graph.nr_inputs };
 	struct onnx_device *device = r->partition->device;

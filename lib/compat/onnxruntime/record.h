@@ -42,6 +42,8 @@ struct onnx_recorder {
 	const struct onnx_argument *arguments;
 	/* The bindings of the inputs. */
 	const struct npu_binding *bindings;
+	/* For the composer. */
+	uint32_t most_pieces;
 	struct onnx_slot *slots;
 	/* The node that is being recorded. The calls below take indices of its operands. */
 	const struct onnx_node *node;
@@ -56,7 +58,7 @@ bool onnx_argument_is_known(const struct onnx_value *value, const struct onnx_ar
 
 /*
  * Record and finalize @cmdbuf, and give the types and dims of the @outputs. The caller sets the
- * partition, arguments and bindings of @r.
+ * partition, arguments, bindings and most_pieces of @r.
  */
 int onnx_record(struct onnx_recorder *r, struct npu_cmdbuf *cmdbuf, struct npu_tensor *outputs);
 

@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * Running a partition. A command buffer depends on the dims of the inputs, and on the elements of
- * those that shape a result. These make its key, and a partition keeps its latest command buffers.
+ * those that shape a result. These make the key by which it is found again.
  * Inputs and outputs are bound, so the runtime's tensors are used where they lie.
  */
 
-#include "record.h"
-
-#define KEPT_PROGRAMS 16
-
-struct onnx_program {
-	struct onnx_program *older;
-	uint32_t references;
-	struct npu_cmdbuf *cmdbuf;
-	void *key;
-	size_t key_size;
-	struct npu_tensor outputs[];
-};
+#include "program.h"
 
 /* A tensor that lies elsewhere than on the partition's device is copied to a buffer there. */
 struct onnx_detour {
@@ -36,89 +25,6 @@ struct onnx_run {
 	char *key;
 	size_t key_size;
 };
-
-static void program_put(struct onnx_program *program)
-{
-	if (!program || --program->references)
-		return;
-	npu_cmdbuf_release(program->cmdbuf);
-	free(program->key);
-	free(program);
-}
-
-/* Keep only the newest @count programs. The caller holds the lock, or is the last user. */
-static void trim_programs(struct onnx_partition *partition, uint32_t count)
-{
-	struct onnx_program **link = &partition->programs;
-
-	for (; *link && count; count--)
-		link = &(*link)->older;
-	while (*link) {
-		struct onnx_program *program = *link;
-
-		*link = program->older;
-		program_put(program);
-	}
-}
-
-void onnx_partition_forget_programs(struct onnx_partition *partition)
-{
-	trim_programs(partition, 0);
-}
-
-static struct onnx_program *find_program(struct onnx_run *run)
-{
-	struct onnx_partition *partition = run->partition;
-	struct onnx_program **link = &partition->programs, *program;
-
-	pthread_mutex_lock(&partition->lock);
-	while (*link && ((*link)->key_size != run->key_size ||
-			 memcmp((*link)->key, run->key, run->key_size)))
-		link = &(*link)->older;
-	program = *link;
-	if (program) {
-		*link = program->older;
-		program->older = partition->programs;
-		partition->programs = program;
-		program->references++;
-	}
-	pthread_mutex_unlock(&partition->lock);
-	return program;
-}
-
-/* On failure too, @out may receive a program, which the caller puts. */
-static int record_program(struct onnx_run *run, struct onnx_program **out)
-{
-	struct onnx_partition *partition = run->partition;
-	struct onnx_recorder recorder = { .partition = partition, .arguments = run->arguments,
-					  .bindings = run->bindings };
-	struct onnx_program *program = calloc(1, sizeof(*program) + partition->graph.nr_outputs *
-								    sizeof(*program->outputs));
-	int ret;
-
-	*out = program;
-	if (!program)
-		return front_out_of_memory();
-	program->references = 1;
-	program->key = malloc(run->key_size + 1);
-	if (!program->key)
-		return front_out_of_memory();
-	memcpy(program->key, run->key, run->key_size);
-	program->key_size = run->key_size;
-	ret = front_check(npu_cmdbuf_create(onnx_device_handle(partition->device), 0,
-					    &program->cmdbuf)) ?:
-	      onnx_record(&recorder, program->cmdbuf, program->outputs);
-	if (ret || recorder.single_use)
-		return ret;
-
-	pthread_mutex_lock(&partition->lock);
-	program->references++;
-	program->older = partition->programs;
-	partition->programs = program;
-	trim_programs(partition, KEPT_PROGRAMS);
-	pthread_mutex_unlock(&partition->lock);
-	return 0;
-}
 
 static uint64_t bytes_of(const struct npu_tensor *t)
 {
@@ -207,6 +113,7 @@ static int execute(struct onnx_run *run, struct onnx_program **program)
 	const struct onnx_graph *graph = &run->partition->graph;
 	struct npu_job job = { .size = sizeof(job), .bindings = run->bindings,
 			       .nr_bindings = graph->nr_inputs + graph->nr_outputs };
+	struct onnx_request request = { .arguments = run->arguments, .bindings = run->bindings };
 	int ret = 0;
 
 	for (uint32_t i = 0; !ret && i < graph->nr_inputs; i++)
@@ -219,9 +126,9 @@ static int execute(struct onnx_run *run, struct onnx_program **program)
 		return -ENOMEM;
 	write_key(run);
 
-	*program = find_program(run);
-	if (!*program)
-		ret = record_program(run, program);
+	request.key = run->key;
+	request.key_size = run->key_size;
+	ret = onnx_program_get(run->partition, &request, program);
 	for (uint32_t i = 0; !ret && i < graph->nr_outputs; i++)
 		ret = bind_output(run, i, &(*program)->outputs[i]);
 	if (ret)
@@ -251,9 +158,7 @@ int onnx_partition_run(struct onnx_partition *partition, OrtKernelContext *conte
 			       npu_buffer_size(detour->buffer));
 		npu_buffer_release(detour->buffer);
 	}
-	pthread_mutex_lock(&partition->lock);
-	program_put(program);
-	pthread_mutex_unlock(&partition->lock);
+	onnx_program_put(program);
 	onnx_arena_free(&run.arena);
 	return ret;
 }

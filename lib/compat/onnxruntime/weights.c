@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Moving a partition's constants to one buffer of the device. A product's weight is stored as the
- * product wants it: as matrices [k, n] in the NZ layout. Any other use of a constant gets a plain
- * copy.
+ * Moving the constants of a graph's partitions to one buffer of the device. A product's weight is
+ * stored as the product wants it: as matrices [k, n] in the NZ layout. A constant that has any other
+ * use is stored as it is, and then it is packed too only if that changes its type.
  */
 
 #include <math.h>
+#include <search.h>
 
 #include "operator.h"
 #include "partition.h"
@@ -13,21 +14,33 @@
 
 #define WEIGHT_ALIGN 256
 
-/* How a node arranges its second input. Nodes that agree in this share the stored weight. */
+/* How a node arranges its second input. */
 struct onnx_packing {
-	const struct onnx_value *value;
 	bool transposed;
 	/* Of a convolution, and otherwise 0. */
 	uint64_t groups;
 	struct npu_tensor tensor;
 };
 
+/* A constant, which each partition that reads it has as a value of the same name. */
+struct onnx_constant {
+	struct onnx_constant *next;
+	const struct onnx_value *value;
+	bool is_plain, is_packed;
+	uint64_t plain_offset;
+	struct onnx_packing packing;
+};
+
 struct onnx_store {
-	struct onnx_partition *partition;
-	struct onnx_packing *packings;
-	uint32_t nr_packings;
+	struct onnx_arena arena;
+	struct onnx_device *device;
+	uint32_t weight_dtype;
+	/* The same constants, as a list and as a tree. */
+	struct onnx_constant *constants;
+	void *by_name;
 	/* The bytes of the buffer, and those of the largest weight as the model has it. */
 	uint64_t size, largest;
+	struct npu_buffer *buffer;
 };
 
 static uint64_t plain_bytes(const struct npu_tensor *t)
@@ -55,7 +68,7 @@ static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 
 	if (!plain || !compose_is_float(plain->dtype) || !compose_elements(plain))
 		return false;
-	*packing = (struct onnx_packing){ .value = value, .tensor = *plain };
+	*packing = (struct onnx_packing){ .tensor = *plain };
 	if (onnx_node_is(node, "Conv")) {
 		int64_t groups = onnx_int(node, "group", 1);
 
@@ -80,34 +93,82 @@ static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 	return true;
 }
 
-static int reserve(struct onnx_store *store, struct npu_tensor *t)
+static int compare_names(const void *first, const void *second)
+{
+	return strcmp(((const struct onnx_constant *)first)->value->name,
+		      ((const struct onnx_constant *)second)->value->name);
+}
+
+/* Returns NULL if memory has run out. */
+static struct onnx_constant *constant_of(struct onnx_store *store, const struct onnx_value *value)
+{
+	const struct onnx_constant key = { .value = value };
+	struct onnx_constant **found = tfind(&key, &store->by_name, compare_names), *constant;
+
+	if (found)
+		return *found;
+	constant = onnx_arena_array(&store->arena, 1, sizeof(*constant));
+	if (!constant)
+		return NULL;
+	constant->value = value;
+	constant->next = store->constants;
+	store->constants = constant;
+	return tsearch(constant, &store->by_name, compare_names) ? constant : NULL;
+}
+
+/* Whether input @index of @node is a weight that it wants as @constant is packed. */
+static bool takes_packed(const struct onnx_store *store, const struct onnx_node *node,
+			 uint32_t index, const struct onnx_constant *constant)
+{
+	struct onnx_packing wanted;
+
+	return index == 1 && constant->is_packed &&
+	       choose_packing(node, store->weight_dtype, &wanted) &&
+	       wanted.transposed == constant->packing.transposed &&
+	       wanted.groups == constant->packing.groups;
+}
+
+static int note_uses(struct onnx_store *store, const struct onnx_node *node)
+{
+	for (uint32_t i = 0; node->op && i < node->nr_inputs; i++) {
+		struct onnx_constant *constant;
+
+		if (!node->inputs[i] || !node->inputs[i]->constant)
+			continue;
+		constant = constant_of(store, node->inputs[i]);
+		if (!constant)
+			return front_out_of_memory();
+		if (i == 1 && !constant->is_packed)
+			constant->is_packed = choose_packing(node, store->weight_dtype,
+							     &constant->packing);
+		constant->is_plain |= !takes_packed(store, node, i, constant);
+	}
+	return 0;
+}
+
+static int reserve(struct onnx_store *store, const struct npu_tensor *t, uint64_t *offset)
 {
 	uint64_t bytes = 0;
 	int ret = front_check(npu_tensor_bytes(t, &bytes));
 
-	t->offset = store->size;
+	*offset = store->size;
 	store->size += (bytes + WEIGHT_ALIGN - 1) / WEIGHT_ALIGN * WEIGHT_ALIGN;
 	return ret;
 }
 
-/* Give @node its packed weight, if it has one. That use of the constant then no longer counts. */
-static int plan_weight(struct onnx_store *store, struct onnx_node *node, uint32_t weight_dtype)
+static int place(struct onnx_store *store, struct onnx_constant *constant)
 {
-	struct onnx_packing *packing = &store->packings[store->nr_packings], *same;
+	const struct npu_tensor *plain = constant->value->constant;
+	struct npu_tensor *packed = &constant->packing.tensor;
+	int ret = constant->is_plain ? reserve(store, plain, &constant->plain_offset) : 0;
 
-	if (!choose_packing(node, weight_dtype, packing))
-		return 0;
-	for (same = store->packings; same->value != packing->value ||
-	     same->transposed != packing->transposed || same->groups != packing->groups;)
-		same++;
-	node->weight = &same->tensor;
-	node->inputs[1]->uses--;
-	if (same != packing)
-		return 0;
-	store->nr_packings++;
-	if (plain_bytes(packing->value->constant) > store->largest)
-		store->largest = plain_bytes(packing->value->constant);
-	return reserve(store, &packing->tensor);
+	if (constant->is_plain && packed->dtype == plain->dtype)
+		constant->is_packed = false;
+	if (ret || !constant->is_packed)
+		return ret;
+	if (plain_bytes(plain) > store->largest)
+		store->largest = plain_bytes(plain);
+	return reserve(store, packed, &packed->offset);
 }
 
 static int check_range(const struct onnx_value *value, uint32_t dtype)
@@ -125,83 +186,108 @@ static int check_range(const struct onnx_value *value, uint32_t dtype)
 }
 
 /* The device converts, transposes and tiles the weight, which it reads from @staging. */
-static int pack(struct onnx_partition *partition, const struct onnx_packing *packing,
-		struct npu_buffer *staging)
+static int pack(struct onnx_device *device, const struct onnx_value *value,
+		const struct onnx_packing *packing, struct npu_buffer *staging)
 {
 	struct npu_job job = { .size = sizeof(job) };
-	struct npu_tensor plain = *packing->value->constant;
+	struct npu_tensor plain = *value->constant;
 	const struct npu_tensor *arranged = &plain;
 	struct composer c;
 	int ret = 0;
 
 	if (packing->tensor.dtype != plain.dtype)
-		ret = check_range(packing->value, packing->tensor.dtype);
-	ret = ret ?: front_check(npu_cmdbuf_create(onnx_device_handle(partition->device), 0,
-						   &job.cmdbuf));
+		ret = check_range(value, packing->tensor.dtype);
+	ret = ret ?: front_check(npu_cmdbuf_create(onnx_device_handle(device), 0, &job.cmdbuf));
 	if (ret)
 		return ret;
-	memcpy(npu_buffer_data(staging), packing->value->data, plain_bytes(&plain));
+	memcpy(npu_buffer_data(staging), value->data, plain_bytes(&plain));
 	plain.buffer = staging;
 	plain.offset = 0;
 
 	compose_begin(&c, job.cmdbuf, 0);
-	compose_call(&c, npu_cmdbuf_set_label(job.cmdbuf, packing->value->name));
+	compose_call(&c, npu_cmdbuf_set_label(job.cmdbuf, value->name));
 	if (packing->groups)
 		arranged = compose_filter_matrix(&c, &plain, packing->groups);
 	else if (packing->transposed)
 		arranged = compose_move_axis(&c, &plain, 0, 1);
 	compose_copy(&c, arranged, &packing->tensor);
 	compose_call(&c, npu_cmdbuf_finalize(job.cmdbuf));
-	ret = compose_end(&c) ?: onnx_device_run(partition->device, &job);
+	ret = compose_end(&c) ?: onnx_device_run(device, &job);
 	npu_cmdbuf_release(job.cmdbuf);
 	return ret;
 }
 
-static int fill_buffer(const struct onnx_store *store)
+static int fill_buffer(struct onnx_store *store)
 {
-	struct onnx_partition *partition = store->partition;
-	struct npu_device *device = onnx_device_handle(partition->device);
+	struct npu_device *device = onnx_device_handle(store->device);
 	struct npu_buffer *staging = NULL;
-	int ret = front_check(npu_buffer_create(device, store->size, 0, &partition->weights));
+	int ret = front_check(npu_buffer_create(device, store->size, 0, &store->buffer));
 
-	for (uint32_t i = 0; !ret && i < partition->graph.nr_values; i++) {
-		const struct onnx_value *value = partition->graph.values[i];
-
-		if (!value->constant || !value->uses || !plain_bytes(value->constant))
-			continue;
-		value->constant->buffer = partition->weights;
-		memcpy((char *)npu_buffer_data(partition->weights) + value->constant->offset,
-		       value->data, plain_bytes(value->constant));
-	}
-	if (!ret && store->nr_packings)
+	if (!ret && store->largest)
 		ret = front_check(npu_buffer_create(device, store->largest, 0, &staging));
-	for (uint32_t i = 0; !ret && i < store->nr_packings; i++) {
-		store->packings[i].tensor.buffer = partition->weights;
-		ret = pack(partition, &store->packings[i], staging);
+	for (struct onnx_constant *constant = store->constants; !ret && constant;
+	     constant = constant->next) {
+		const struct onnx_value *value = constant->value;
+
+		if (constant->is_plain && plain_bytes(value->constant))
+			memcpy((char *)npu_buffer_data(store->buffer) + constant->plain_offset,
+			       value->data, plain_bytes(value->constant));
+		constant->packing.tensor.buffer = store->buffer;
+		if (constant->is_packed)
+			ret = pack(store->device, value, &constant->packing, staging);
 	}
 	npu_buffer_release(staging);
 	return ret;
 }
 
-int onnx_partition_store_weights(struct onnx_partition *partition, uint32_t weight_dtype)
+/* Tell @node, whose memory is @arena, where its constants are. */
+static int hand_out(struct onnx_store *store, struct onnx_node *node, struct onnx_arena *arena)
 {
-	struct onnx_graph *graph = &partition->graph;
-	struct onnx_store store = { .partition = partition };
-	uint32_t candidates = 1;
+	for (uint32_t i = 0; node->op && i < node->nr_inputs; i++) {
+		struct onnx_value *value = node->inputs[i];
+		const struct onnx_constant *constant;
+		struct npu_tensor *weight;
+
+		if (!value || !value->constant)
+			continue;
+		constant = constant_of(store, value);
+		if (constant->is_plain && plain_bytes(value->constant)) {
+			value->constant->buffer = store->buffer;
+			value->constant->offset = constant->plain_offset;
+		}
+		if (!takes_packed(store, node, i, constant))
+			continue;
+		weight = onnx_arena_array(arena, 1, sizeof(*weight));
+		if (!weight)
+			return -ENOMEM;
+		*weight = constant->packing.tensor;
+		node->weight = weight;
+	}
+	return 0;
+}
+
+static void leave_to_arena(void *constant)
+{
+}
+
+int onnx_store_weights(struct onnx_partition *first, uint32_t weight_dtype)
+{
+	struct onnx_store store = { .device = first->device, .weight_dtype = weight_dtype };
 	int ret = 0;
 
-	for (uint32_t i = 0; i < graph->nr_nodes; i++) {
-		struct onnx_packing packing;
-
-		candidates += choose_packing(&graph->nodes[i], weight_dtype, &packing);
+	for (struct onnx_partition *p = first; p; p = p->sibling)
+		for (uint32_t i = 0; !ret && i < p->graph.nr_nodes; i++)
+			ret = note_uses(&store, &p->graph.nodes[i]);
+	for (struct onnx_constant *constant = store.constants; !ret && constant;
+	     constant = constant->next)
+		ret = place(&store, constant);
+	ret = ret ?: fill_buffer(&store);
+	for (struct onnx_partition *p = first; p; p = p->sibling) {
+		p->weights = store.buffer;
+		for (uint32_t i = 0; !ret && i < p->graph.nr_nodes; i++)
+			ret = hand_out(&store, &p->graph.nodes[i], &p->graph.arena);
 	}
-	store.packings = onnx_arena_array(&graph->arena, candidates, sizeof(*store.packings));
-	if (!store.packings)
-		return -ENOMEM;
-	for (uint32_t i = 0; !ret && i < graph->nr_nodes; i++)
-		ret = plan_weight(&store, &graph->nodes[i], weight_dtype);
-	for (uint32_t i = 0; !ret && i < graph->nr_values; i++)
-		if (graph->values[i]->constant && graph->values[i]->uses)
-			ret = reserve(&store, graph->values[i]->constant);
-	return ret ?: fill_buffer(&store);
+	tdestroy(store.by_name, leave_to_arena);
+	onnx_arena_free(&store.arena);
+	return ret;
 }
