@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Tensors with no dims, and the transposed operands of MatmulWeightNz. All results are exact. */
 
-#include <limits.h>
-#include <pthread.h>
-
+#include "common/small_stack.h"
 #include "rig.h"
 
 static float *number(float value)
@@ -213,11 +211,8 @@ static void *run_operators(void *y)
 TEST(operators_run_on_the_smallest_stack)
 {
 	float *y = number(0);
-	pthread_attr_t small;
-	pthread_t thread;
 
-	MUST(pthread_attr_init(&small) ?: pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
-	MUST(pthread_create(&thread, &small, run_operators, y) ?: pthread_join(thread, NULL));
+	MUST(run_on_small_stack(run_operators, y, NULL));
 	EXPECT_TRUE(value_at(y) == 12);
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Attention, the rotary embedding, and the products that are more than one matmul. */
 
-#include <limits.h>
-#include <pthread.h>
-
+#include "common/small_stack.h"
 #include "grid.h"
 
 struct heads {
@@ -199,11 +197,8 @@ static void *run_deep_operators(void *result)
 TEST(composed_operators_run_on_the_smallest_stack)
 {
 	struct grid *y = GRID(NPU_F16, 1, 2, 3, 3);
-	pthread_attr_t small;
-	pthread_t thread;
 
-	MUST(pthread_attr_init(&small) ?: pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
-	MUST(pthread_create(&thread, &small, run_deep_operators, y) ?: pthread_join(thread, NULL));
+	MUST(run_on_small_stack(run_deep_operators, y, NULL));
 	EXPECT_GRID(y, 0, 3);
 }
 

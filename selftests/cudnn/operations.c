@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-#include <limits.h>
-#include <pthread.h>
-
+#include "common/small_stack.h"
 #include "rig.h"
 
 #define FWD(op, name, t) LINK(op, OPERATION_NORM_FWD_##name, t)
@@ -210,11 +208,8 @@ static void *run_norms(void *data)
 TEST(operations_run_on_the_smallest_stack)
 {
 	struct norm n = norm(modes, F32);
-	pthread_attr_t small;
-	pthread_t thread;
 
-	MUST(pthread_attr_init(&small) ?: pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
-	MUST(pthread_create(&thread, &small, run_norms, &n) ?: pthread_join(thread, NULL));
+	MUST(run_on_small_stack(run_norms, &n, NULL));
 	check_y(_metadata, &n);
 }
 

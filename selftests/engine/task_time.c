@@ -111,6 +111,8 @@ static int time_tasks(const struct generator *gen, bool sample, struct timing *t
 	      bind_slots(gen, &program, slots);
 	if (ret)
 		return ret;
+	/* The tasks of a sample read what the skipped ones would have written there. */
+	memset(scratch, 0, sizeof(scratch));
 	npu_sched_init(&sched, isa, 1);
 	sched.features = npu_cpu_features(isa);
 	npu_sched_queue_init(&queue, NPU_QUEUE_NORMAL, 1, 1);

@@ -77,6 +77,13 @@ TEST_F(cost, uploads_and_waits_do_not_look_at_every_pending_download)
 	EXPECT_GT(MAX_RATIO * few, many);
 }
 
+/* This races with the device on purpose, since any call of libnpu might deliver the downloads. */
+__attribute__((no_sanitize_thread)) static void watch_until_set(volatile char *byte)
+{
+	while (!*byte)
+		usleep(1000);
+}
+
 TEST_F(cost, one_wait_delivers_the_finished_downloads_of_every_stream)
 {
 	volatile char *mapped = memset(npu_buffer_data(self->buffer), 0, STREAMS + 1);
@@ -87,8 +94,8 @@ TEST_F(cost, one_wait_delivers_the_finished_downloads_of_every_stream)
 		ASSERT_OK(npu_stream_download(self->streams[i], &copies[i], self->buffer, STREAMS, 1));
 		ASSERT_OK(npu_stream_upload(self->streams[i], self->buffer, i, &one, 1));
 	}
-	while (memchr((char *)mapped, 0, STREAMS))
-		usleep(1000);
+	for (int i = 0; i < STREAMS; i++)
+		watch_until_set(&mapped[i]);
 	ASSERT_OK(npu_stream_sync(self->streams[0]));
 	EXPECT_EQ(NULL, memchr(copies, 0, STREAMS));
 }

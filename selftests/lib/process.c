@@ -2,13 +2,13 @@
 /* Living inside a program: cancellation, fork(), small stacks and few descriptors. */
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "common/small_stack.h"
 #include "fixture.h"
 
 /* Make the call unless an earlier one has failed, and keep the text of the first that fails. */
@@ -110,19 +110,9 @@ static void *use_in_thread(void *unused)
 
 TEST(every_call_fits_a_stack_of_16_kib)
 {
-	size_t size = PTHREAD_STACK_MIN > 16384 ? PTHREAD_STACK_MIN : 16384;
-	pthread_attr_t attributes;
-	pthread_t thread;
 	void *failure;
 
-	/* A sanitizer's frames are several times as large. */
-	if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
-		size *= 16;
-	ASSERT_EQ(0, pthread_attr_init(&attributes));
-	ASSERT_EQ(0, pthread_attr_setstacksize(&attributes, size));
-	ASSERT_EQ(0, pthread_attr_setguardsize(&attributes, 1 << 20));
-	ASSERT_EQ(0, pthread_create(&thread, &attributes, use_in_thread, NULL));
-	ASSERT_EQ(0, pthread_join(thread, &failure));
+	ASSERT_EQ(0, run_on_small_stack(use_in_thread, NULL, &failure));
 	EXPECT_EQ(NULL, failure) TH_LOG("%s", (char *)failure);
 }
 

@@ -35,9 +35,9 @@ TEST_F(op, copy_keeps_every_bit_of_an_integer)
 
 	for (uint32_t dtype = NPU_I8; dtype <= NPU_U64; dtype++) {
 		struct npu_tensor *src = rig_tensor(rig, dtype, RIG_ANY, DIMS(9, 31));
+		struct npu_tensor *dst = rig_tensor(rig, dtype, RIG_ANY, DIMS(9, 31));
 
-		ASSERT_TRUE(copies(rig, rig_hard_integers(rig, src),
-				   rig_tensor(rig, dtype, RIG_ANY, DIMS(9, 31))));
+		ASSERT_TRUE(copies(rig, rig_hard_integers(rig, src), dst));
 	}
 }
 

@@ -3,10 +3,10 @@
 
 #include "reports.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "common/small_stack.h"
 #include "common/test.h"
 #include "fronts/api.h"
 
@@ -190,11 +190,6 @@ TEST(device_memory_that_outlives_the_destructors_is_a_leak)
 	EXPECT_IN_REPORT("leak_three");
 }
 
-static bool has_compiler_sanitizer(void)
-{
-	return dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path");
-}
-
 static void *race_while_cancelled(void *finished)
 {
 	pthread_cancel(pthread_self());
@@ -205,17 +200,10 @@ static void *race_while_cancelled(void *finished)
 
 TEST(a_report_fits_a_small_stack_and_is_no_cancellation_point)
 {
-	size_t size = PTHREAD_STACK_MIN > 16384 ? PTHREAD_STACK_MIN : 16384;
-	pthread_attr_t attributes;
 	bool finished = false;
-	pthread_t thread;
 
 	sanitize("all");
-	ASSERT_EQ(0, pthread_attr_init(&attributes));
-	ASSERT_EQ(0, pthread_attr_setstacksize(&attributes, size * (has_compiler_sanitizer() ? 16 : 1)));
-	ASSERT_EQ(0, pthread_attr_setguardsize(&attributes, 1 << 20));
-	ASSERT_EQ(0, pthread_create(&thread, &attributes, race_while_cancelled, &finished));
-	ASSERT_EQ(0, pthread_join(thread, NULL));
+	ASSERT_EQ(0, run_on_small_stack(race_while_cancelled, &finished, NULL));
 	EXPECT_TRUE(finished);
 	EXPECT_REPORT("race");
 }

@@ -195,7 +195,7 @@ static bool outputs_are_one(void)
 int npu_initramfs_create(const struct npu_options *options, const struct npu_kernel *kernel,
 			 bool terminal)
 {
-	static const char *const folders[] = { "/dev", NPU_GUEST_DIR, "/proc", "/sys", "/host" };
+	static const char *const folders[] = { "/dev", (NPU_GUEST_DIR), "/proc", "/sys", "/host" };
 	struct initramfs fs = { .kernel = kernel };
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
