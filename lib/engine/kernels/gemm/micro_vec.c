@@ -12,14 +12,19 @@
 #define MAX_STRIPS	4U
 #define MAX_SUMS	24U
 #define HIGH_HALF	0xffff0000U
+/* So many rows of a are reached from one pointer. */
+#define ROW_GROUP	3U
 
 /*
  * The shapes, as rows and strips. A low panel takes more strips, or it would wait for each FMA's
- * result. A narrow shape serves instead where a block has no more strips than that.
+ * result. A narrow shape serves instead where a block has no more strips than that. Tall shapes are
+ * for such blocks too, and for a 16-bit b: on Intel's processors, widening it takes FMAs' turns.
  */
 #if VF_LANES == 16
 #define SHAPES(ROW)		ROW(1, 4) ROW(2, 4) ROW(3, 4) ROW(4, 4) ROW(5, 4) ROW(6, 4)
 #define NARROW_SHAPES(ROW)	ROW(4, 2) ROW(5, 2) ROW(6, 2)
+#define TALL_SHAPES(ROW)	ROW(7, 2) ROW(8, 2) ROW(9, 2) ROW(10, 2) ROW(11, 2) ROW(12, 2)
+#define TALLEST			12U
 #elif VF_LANES == 8
 #define SHAPES(ROW)		ROW(1, 4) ROW(2, 2) ROW(3, 2) ROW(4, 1) ROW(5, 1) ROW(6, 1)
 #elif VF_REGISTERS == 32
@@ -29,14 +34,16 @@
 #endif
 #ifndef NARROW_SHAPES
 #define NARROW_SHAPES(ROW)
+#define TALL_SHAPES(ROW)
+#define TALLEST			HEIGHT
 #endif
 
+#define FLOATS(ROW, ...) ROW(F16, __VA_ARGS__) ROW(BF16, __VA_ARGS__) ROW(F32, __VA_ARGS__)
 #ifdef VF_BF16_DOT
 #define FORMATS(ROW, ...) \
-	ROW(F16, __VA_ARGS__) ROW(BF16, __VA_ARGS__) ROW(F32, __VA_ARGS__) \
-	ROW(BF16_PAIRS, __VA_ARGS__) ROW(TINY_PAIRS, __VA_ARGS__)
+	FLOATS(ROW, __VA_ARGS__) ROW(BF16_PAIRS, __VA_ARGS__) ROW(TINY_PAIRS, __VA_ARGS__)
 #else
-#define FORMATS(ROW, ...) ROW(F16, __VA_ARGS__) ROW(BF16, __VA_ARGS__) ROW(F32, __VA_ARGS__)
+#define FORMATS FLOATS
 #endif
 
 NPU_INLINE vf load_b(enum npu_gemm_format format, const u8 *row, u64 part)
@@ -67,17 +74,17 @@ NPU_INLINE vf add_product(enum npu_gemm_format format, vf a, vf b, vf sum)
 }
 
 /* One step along k. The smaller of the two factors is held in registers, and the other passes. */
-NPU_INLINE void add_step(vf *sums, enum npu_gemm_format format, u64 height, u64 width, const u8 *a,
-			 u64 pitch, const u8 *b, const u64 *strip)
+NPU_INLINE void add_step(vf *sums, enum npu_gemm_format format, u64 height, u64 width,
+			 const u8 *const *a, u64 pitch, const u8 *b, const u64 *strip)
 {
-	vf rows[HEIGHT], columns[MAX_STRIPS * VF_PARTS];
+	vf rows[TALLEST], columns[MAX_STRIPS * VF_PARTS];
 
 	for_each_unrolled(u64 i = 0; i < height * width; i++) {
 		u64 r = height < width ? i % height : i / width;
 		u64 v = height < width ? i / height : i % width;
 
 		if (!v)
-			rows[r] = load_a(format, a + r * pitch);
+			rows[r] = load_a(format, a[r / ROW_GROUP] + r % ROW_GROUP * pitch);
 		if (!r)
 			columns[v] = load_b(format, b + strip[v / VF_PARTS], v % VF_PARTS);
 		sums[r * width + v] = add_product(format, rows[r], columns[v], sums[r * width + v]);
@@ -90,7 +97,8 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 	const u64 a_pitch = p->a.pitch, a_step = p->a.step, b_step = p->b.step;
 	const u64 ahead_step = p->ahead.step, width = nr_strips * VF_PARTS;
 	u64 strip[MAX_STRIPS], ahead_strip[MAX_STRIPS];
-	const u8 *a = p->a.data, *b = p->b.data;
+	const u64 nr_groups = npu_div_up(height, ROW_GROUP);
+	const u8 *a[TALLEST / ROW_GROUP + 1], *b = p->b.data;
 	vf sums[MAX_SUMS];
 
 	/* In place of a strip that is not there, the last one is computed again. */
@@ -98,6 +106,8 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 		strip[s] = npu_min(s, p->nr_strips - 1) * p->b.strip;
 		ahead_strip[s] = npu_min(s, p->nr_strips - 1) * p->ahead.strip;
 	}
+	for_each_unrolled(u64 g = 0; g < nr_groups; g++)
+		a[g] = p->a.data + g * ROW_GROUP * a_pitch;
 	for_each_unrolled(u64 i = 0; i < height * width; i++)
 		sums[i] = (vf) {};
 
@@ -110,7 +120,11 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 				__builtin_prefetch(ahead + ahead_strip[s], 0, 2);
 			add_step(sums, format, height, width, a, a_pitch, b, strip);
 			ahead += ahead_step;
-			a += a_step;
+			/* Left to itself, GCC keeps an offset for each row, and spills them. */
+			for_each_unrolled(u64 g = 0; g < nr_groups; g++) {
+				a[g] += a_step;
+				__asm__("" : "+r"(a[g]));
+			}
 			b += b_step;
 		} while (--left);
 	}
@@ -136,6 +150,8 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 #define NAME(format, height, strips) [NPU_GEMM_##format] = multiply_##format##_##height##x##strips,
 #define DEFINE_SHAPE(height, strips) FORMATS(DEFINE, height, strips)
 #define LIST_SHAPE(height, strips) [height] = { { FORMATS(NAME, height, strips) }, strips },
+#define DEFINE_TALL(height, strips) FLOATS(DEFINE, height, strips)
+#define LIST_TALL(height, strips) [height] = { { FLOATS(NAME, height, strips) }, strips },
 
 struct micro_shape {
 	void (*multiply[NPU_GEMM_FORMATS])(const struct npu_gemm_panel *panel);
@@ -144,13 +160,21 @@ struct micro_shape {
 
 SHAPES(DEFINE_SHAPE)
 NARROW_SHAPES(DEFINE_SHAPE)
+TALL_SHAPES(DEFINE_TALL)
 
 static const struct micro_shape *find_shape(u32 height, u32 nr_strips)
 {
-	static const struct micro_shape wide[HEIGHT + 1] = { SHAPES(LIST_SHAPE) };
-	static const struct micro_shape narrow[HEIGHT + 1] = { NARROW_SHAPES(LIST_SHAPE) };
+	static const struct micro_shape wide[] = { SHAPES(LIST_SHAPE) TALL_SHAPES(LIST_TALL) };
+	static const struct micro_shape narrow[TALLEST + 1] = { NARROW_SHAPES(LIST_SHAPE) };
 
 	return nr_strips <= narrow[height].nr_strips ? &narrow[height] : &wide[height];
+}
+
+u32 npu_gemm_panel_rows(enum npu_gemm_format format, u32 nr_strips)
+{
+	if (format < NPU_GEMM_F32 || (format == NPU_GEMM_F32 && nr_strips <= 2))
+		return TALLEST;
+	return HEIGHT;
 }
 
 u32 npu_gemm_panel_strips(u32 height, u32 nr_strips)

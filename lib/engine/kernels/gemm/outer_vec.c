@@ -82,11 +82,14 @@ static void prefetch_out(const struct npu_gemm_unit *unit, u64 row, u64 height, 
 }
 
 /* Low panels are slow, so the rows that are @left are shared out evenly. */
-static u32 panel_height(u32 left)
+static u32 panel_height(u32 left, u32 most)
 {
-	u32 panels = (left + NPU_GEMM_HEIGHT - 1) / NPU_GEMM_HEIGHT;
+	u32 panels;
 
-	return left >= 5 * NPU_GEMM_HEIGHT ? NPU_GEMM_HEIGHT : (left + panels - 1) / panels;
+	if (left >= 5 * most)
+		return most;
+	panels = (left + most - 1) / most;
+	return (left + panels - 1) / panels;
 }
 
 static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_gemm_block *block,
@@ -96,7 +99,8 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 	const bool pairs = b.format >= NPU_GEMM_BF16_PAIRS;
 	u64 nr_strips = npu_div_up(block->cols, TILE);
 	/* The panels differ by one row at most, unless they are many. The lowest is the widest. */
-	u32 lowest = unit->rows / npu_div_up(unit->rows, NPU_GEMM_HEIGHT);
+	u32 highest = npu_gemm_panel_rows(b.format, nr_strips);
+	u32 lowest = unit->rows / npu_div_up(unit->rows, highest);
 	u32 width = npu_gemm_panel_strips(lowest, nr_strips);
 	struct npu_gemm_panel panel = {
 		.a = a,
@@ -119,7 +123,7 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 			ahead.tile *= 2;
 		}
 		for (u64 row = 0; row < unit->rows; row += panel.height) {
-			panel.height = panel_height(unit->rows - row);
+			panel.height = panel_height(unit->rows - row, highest);
 			panel.a.data = a.data + row * a.pitch;
 			panel.ahead = share_ahead(ahead, row, panel.height, unit->rows);
 			panel.sums = unit->scratch->sums + row * panel.pitch + col;

@@ -26,13 +26,14 @@
 #define npu_gemm_place_b	NPU_VEC_NAME(npu_gemm_place_b)
 #define npu_gemm_pair_a		NPU_VEC_NAME(npu_gemm_pair_a)
 #define npu_gemm_pair_b		NPU_VEC_NAME(npu_gemm_pair_b)
+#define npu_gemm_panel_rows	NPU_VEC_NAME(npu_gemm_panel_rows)
 #define npu_gemm_panel_strips	NPU_VEC_NAME(npu_gemm_panel_strips)
 #define npu_gemm_multiply	NPU_VEC_NAME(npu_gemm_multiply)
 
 /* A block is the part of b that is packed, or prefetched, at once. */
 #define NPU_GEMM_BLOCK_DEPTH	256U
 #define NPU_GEMM_BLOCK_COLS	64U
-/* The most rows of a that a microkernel takes. They are called a panel. */
+/* The most rows of a that an ordinary microkernel takes. They are called a panel. */
 #define NPU_GEMM_HEIGHT		(VF_LANES * VF_REGISTERS > 64 ? 6U : 2U)
 /* For dot products, the rows of a lie this far apart, and so in different sets of the cache. */
 #define NPU_GEMM_A_PITCH	(NPU_GEMM_SEGMENT + 5 * NPU_GEMM_TILE)
@@ -170,6 +171,8 @@ struct npu_gemm_strips npu_gemm_pair_b(const struct npu_gemm_unit *unit,
 				       const struct npu_gemm_block *block,
 				       struct npu_gemm_strips strips);
 
+/* The most rows that a panel should have, where a block has @nr_strips of @format. */
+u32 npu_gemm_panel_rows(enum npu_gemm_format format, u32 nr_strips);
 /* The strips that the microkernel for @height rows takes at once, where a block has @nr_strips. */
 u32 npu_gemm_panel_strips(u32 height, u32 nr_strips);
 void npu_gemm_multiply(const struct npu_gemm_panel *panel);
