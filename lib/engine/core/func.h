@@ -23,7 +23,7 @@ enum npu_func_traits {
  */
 #define NPU_FUNCS_OF_ONE(ROW) \
 	ROW(IDENTITY, "identity", identity, NPU_ACTIVATION, 1) \
-	ROW(RELU, "relu", relu, NPU_ACTIVATION, 1) \
+	ROW(RELU, "relu", vf_relu, NPU_ACTIVATION, 1) \
 	ROW(GELU, "gelu", gelu, NPU_ACTIVATION | NPU_COSTLY, 1) \
 	ROW(GELU_TANH, "gelu-tanh", gelu_tanh, NPU_ACTIVATION | NPU_COSTLY, 1) \
 	ROW(SIGMOID, "sigmoid", sigmoid, NPU_ACTIVATION | NPU_COSTLY, 1) \

@@ -136,11 +136,6 @@ NPU_INLINE vf maximum(vf a, vf b)
 	return -minimum(-a, -b);
 }
 
-NPU_INLINE vf relu(vf x)
-{
-	return (vf)((vi)x & ~(x <= 0.0f));
-}
-
 #define identity(x)		(x)
 #define reciprocal_sqrt(x)	(1.0f / vf_sqrt(x))
 #define negate(x)		(-(x))

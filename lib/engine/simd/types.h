@@ -134,6 +134,11 @@ NPU_INLINE vf vf_abs(vf v)
 	return (vf)((vu)v & 0x7fffffff);
 }
 
+NPU_INLINE vf vf_relu(vf x)
+{
+	return (vf)((vi)x & ~(x <= 0.0f));
+}
+
 NPU_INLINE vi vf_is_nan(vf v)
 {
 	return (vi)vf_abs(v) > 0x7f800000;

@@ -105,6 +105,15 @@ NPU_INLINE u64 npu_gemm_round(const struct npu_gemm *gemm, u64 phase, u64 *first
 	return npu_min(gemm->round_units, gemm->nr_units - *first);
 }
 
+/* Outer products read dense rows of f32 where they lie. Any other a is packed first. */
+NPU_INLINE bool npu_gemm_leaves_a(const struct npu_gemm *gemm)
+{
+	const struct npu_gemm_matrix *a = &gemm->matrices[NPU_GEMM_A];
+
+	return gemm->method == NPU_GEMM_OUTER && a->dtype == NPU_DTYPE_F32 &&
+	       a->col.step == a->size;
+}
+
 /* The multiply-adds, or the greatest u64 if there are more, and the bytes of the job's scratch. */
 u64 npu_gemm_work(const struct npu_gemm_problem *problem);
 u32 npu_gemm_scratch_size(const struct npu_gemm_problem *problem);

@@ -91,13 +91,14 @@ NPU_INLINE void add_step(vf *sums, enum npu_gemm_format format, u64 height, u64 
 	}
 }
 
-NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_format format,
-			       u64 height, u64 nr_strips)
+NPU_INLINE void multiply_fetching(const struct npu_gemm_panel *p, enum npu_gemm_format format,
+				  u64 height, u64 nr_strips, u64 nr_streams)
 {
 	const u64 a_pitch = p->a.pitch, a_step = p->a.step, b_step = p->b.step;
 	const u64 ahead_step = p->ahead.step, width = nr_strips * VF_PARTS;
 	u64 strip[MAX_STRIPS], ahead_strip[MAX_STRIPS];
 	const u64 nr_groups = npu_div_up(height, ROW_GROUP);
+	const u64 run = p->ahead.tile == TILE * ahead_step ? p->depth : TILE;
 	const u8 *a[TALLEST / ROW_GROUP + 1], *b = p->b.data;
 	vf sums[MAX_SUMS];
 
@@ -111,12 +112,12 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 	for_each_unrolled(u64 i = 0; i < height * width; i++)
 		sums[i] = (vf) {};
 
-	for (u64 k = 0; k < p->depth; k += TILE) {
+	for (u64 k = 0; k < p->depth; k += run) {
 		const u8 *ahead = p->ahead.data + k / TILE * p->ahead.tile;
-		u32 left = npu_min(p->depth - k, TILE);
+		u32 left = npu_min(p->depth - k, run);
 
 		do {
-			for_each_unrolled(u32 s = 0; s < nr_strips; s++)
+			for_each_unrolled(u32 s = 0; s < nr_streams; s++)
 				__builtin_prefetch(ahead + ahead_strip[s], 0, 2);
 			add_step(sums, format, height, width, a, a_pitch, b, strip);
 			ahead += ahead_step;
@@ -140,6 +141,16 @@ NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_for
 		if (i % width < VF_PARTS || i % width < valid)
 			vf_store(at, first ? sums[i] : vf_load(at) + sums[i]);
 	}
+}
+
+/* The largest shapes have no time and no registers to spare for prefetches that repeat. */
+NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_format format,
+			       u64 height, u64 nr_strips)
+{
+	if (height > 4 && nr_strips > 2 && !p->ahead.strip)
+		multiply_fetching(p, format, height, nr_strips, 1);
+	else
+		multiply_fetching(p, format, height, nr_strips, nr_strips);
 }
 
 #define DEFINE(format, height, strips) \

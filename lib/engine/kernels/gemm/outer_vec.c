@@ -62,23 +62,43 @@ static struct npu_gemm_ahead place_ahead(const struct npu_gemm_unit *unit,
 	};
 }
 
-/* Each panel fetches its share of every tile, so that memory is kept evenly busy. */
-static struct npu_gemm_ahead share_ahead(struct npu_gemm_ahead ahead, u32 row, u32 height, u32 rows)
+/*
+ * Give panel @index of @count its share of the next block, so that memory is kept evenly busy. That
+ * is a part of one strip if the strips are dense and the panels many, and else a part of each tile.
+ */
+static struct npu_gemm_ahead share_ahead(struct npu_gemm_ahead ahead,
+					 const struct npu_gemm_panel *panel, u32 index, u32 count)
 {
-	if (ahead.step && ahead.step <= CACHE_LINE) {
-		ahead.data += (u32)ahead.step * TILE * row / rows;
-		ahead.step = (u32)ahead.step * height / rows;
+	const u32 step = ahead.step, nr_strips = panel->nr_strips;
+	u32 strip, first, sharers;
+
+	if (!ahead.step || ahead.step > CACHE_LINE)
+		return ahead;
+	if (ahead.tile != TILE * ahead.step || count < nr_strips) {
+		ahead.data += step * TILE * index / count;
+		ahead.step = step / count;
+		return ahead;
 	}
-	return ahead;
+	strip = ((index + 1) * nr_strips - 1) / count;
+	first = strip * count / nr_strips;
+	sharers = (strip + 1) * count / nr_strips - first;
+	return (struct npu_gemm_ahead){
+		.data = ahead.data + strip * ahead.strip +
+			step * panel->depth * (index - first) / sharers,
+		.step = step / sharers,
+		.tile = step / sharers * (u64)TILE,
+	};
 }
 
-static void prefetch_out(const struct npu_gemm_unit *unit, u64 row, u64 height, u64 col)
+/* Fetch what a strip of a panel's rows will need of out or of the residual. */
+static void prefetch_rows(const struct npu_gemm_unit *unit, u32 operand, u64 row, u64 height,
+			  u64 col)
 {
-	const struct npu_gemm_matrix *out = &unit->gemm->matrices[NPU_GEMM_OUT];
-	const u8 *at = unit->data[NPU_GEMM_OUT] + col * out->col.step;
+	const struct npu_gemm_matrix *matrix = &unit->gemm->matrices[operand];
 
-	for (u64 r = row; r < row + height; r++)
-		__builtin_prefetch(at + r * out->row.step, 0, 2);
+	for (u64 r = row; unit->data[operand] && r < row + height; r++)
+		__builtin_prefetch(unit->data[operand] + col * matrix->col.step +
+				   r * matrix->row.step, 0, 2);
 }
 
 /* Low panels are slow, so the rows that are @left are shared out evenly. */
@@ -100,8 +120,8 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 	u64 nr_strips = npu_div_up(block->cols, TILE);
 	/* The panels differ by one row at most, unless they are many. The lowest is the widest. */
 	u32 highest = npu_gemm_panel_rows(b.format, nr_strips);
-	u32 lowest = unit->rows / npu_div_up(unit->rows, highest);
-	u32 width = npu_gemm_panel_strips(lowest, nr_strips);
+	u32 nr_panels = npu_div_up(unit->rows, highest);
+	u32 width = npu_gemm_panel_strips(unit->rows / nr_panels, nr_strips);
 	struct npu_gemm_panel panel = {
 		.a = a,
 		.b = b,
@@ -122,13 +142,17 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 			ahead.step *= 2;
 			ahead.tile *= 2;
 		}
-		for (u64 row = 0; row < unit->rows; row += panel.height) {
+		for (u64 row = 0, i = 0; row < unit->rows; row += panel.height, i++) {
 			panel.height = panel_height(unit->rows - row, highest);
 			panel.a.data = a.data + row * a.pitch;
-			panel.ahead = share_ahead(ahead, row, panel.height, unit->rows);
+			panel.ahead = share_ahead(ahead, &panel, i, nr_panels);
 			panel.sums = unit->scratch->sums + row * panel.pitch + col;
-			for (u64 s = 0; panel.first && s < panel.nr_strips; s++)
-				prefetch_out(unit, row, panel.height, col + s * TILE);
+			for (u64 s = 0; panel.first && s < panel.nr_strips; s++) {
+				u64 at = col + s * TILE;
+
+				prefetch_rows(unit, NPU_GEMM_OUT, row, panel.height, at);
+				prefetch_rows(unit, NPU_GEMM_RESIDUAL, row, panel.height, at);
+			}
 			npu_gemm_multiply(&panel);
 		}
 	}

@@ -9,8 +9,6 @@
 
 #define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
 #define CACHE_LINE	64U
-/* With no more columns than this, packing would not be repaid. */
-#define FEW_COLS	128U
 #define COLUMNS_AHEAD	16U
 
 enum a_layout { A_IN_PLACE, A_BY_COLUMNS, A_BY_ROWS };
@@ -19,7 +17,7 @@ static enum a_layout layout_of(const struct npu_gemm_unit *unit)
 {
 	const struct npu_gemm_matrix *a = &unit->gemm->matrices[NPU_GEMM_A];
 
-	if (a->dtype == NPU_DTYPE_F32 && a->col.step == a->size && unit->gemm->n <= FEW_COLS)
+	if (npu_gemm_leaves_a(unit->gemm))
 		return A_IN_PLACE;
 	if (a->row.step == a->size && a->col.step > a->size && unit->rows >= VF_LANES)
 		return A_BY_COLUMNS;

@@ -206,16 +206,33 @@ static u64 halved_for_pairs(const struct npu_gemm *gemm, u64 amount)
 	return gemm->method == NPU_GEMM_PAIRS ? amount / 2 : amount;
 }
 
-/* A unit's rows of a stay in the L2 cache while b streams past them. */
+/* The cost of making 16 elements of a ready for the kernels. */
+static u64 a_cost(const struct npu_gemm *gemm)
+{
+	return npu_gemm_leaves_a(gemm) ? 0 : factor_cost(&gemm->matrices[NPU_GEMM_A]);
+}
+
+/* The most rows with which a unit of @cols columns costs no more than @limit. */
+static u64 affordable_rows(const struct npu_gemm *gemm, u64 cols, u64 depth, u64 limit)
+{
+	cols = halved_for_pairs(gemm, npu_min(npu_round_up(gemm->n, TILE), cols));
+	return limit / (depth * (a_cost(gemm) + cols) / TILE);
+}
+
+/* A unit's rows of a stay in the cache while b streams past them. */
 static u32 choose_rows(const struct npu_gemm *gemm, u64 height, u64 depth, u64 limit)
 {
 	const struct npu_gemm_matrix *b = &gemm->matrices[NPU_GEMM_B];
-	/* More rows pay off only if b has to be packed for them. */
-	u64 most = gemm->method == NPU_GEMM_OUTER && b->tiled && b->col.step == b->size ? 48 : 96;
-	u64 cols = halved_for_pairs(gemm, npu_min(npu_round_up(gemm->n, TILE), COL_STEP));
-	u64 row = depth * (factor_cost(&gemm->matrices[NPU_GEMM_A]) + cols) / TILE;
+	/* More rows pay off only if b has to be packed for them, or has many bytes. */
+	bool is_cheap = gemm->method == NPU_GEMM_OUTER && b->tiled && b->col.step == sizeof(u16);
+	u64 most = is_cheap ? 48 : 96;
 
-	most = npu_min(most, npu_min(NPU_GEMM_MAX_A / halved_for_pairs(gemm, depth), limit / row));
+	if (!npu_gemm_leaves_a(gemm))
+		most = npu_min(most, NPU_GEMM_MAX_A / halved_for_pairs(gemm, depth));
+	/* Narrower units are worth it if b is then read only once. */
+	if (gemm->m <= npu_min(most, affordable_rows(gemm, COL_STEP / 2, depth, limit)))
+		return gemm->m;
+	most = npu_min(most, affordable_rows(gemm, COL_STEP, depth, limit));
 	return npu_min(even_part(gemm->m, most, height), gemm->m);
 }
 
@@ -232,8 +249,7 @@ static void choose_units(struct npu_gemm *gemm, const struct npu_plan *plan)
 		     (gemm->problem.activation ? COST_ACTIVATION : 0);
 	u64 strip = depth * (halved_for_pairs(gemm, rows) + factor_cost(&matrices[NPU_GEMM_B])) +
 		    rows * finish;
-	u64 fixed = COST_UNIT +
-		    rows * (COST_ROW + depth / TILE * factor_cost(&matrices[NPU_GEMM_A]));
+	u64 fixed = COST_UNIT + rows * (COST_ROW + depth / TILE * a_cost(gemm));
 	u64 step = gemm->method == NPU_GEMM_DOTS ? TILE : COL_STEP;
 	u64 strips = npu_div_up(gemm->n, TILE), bands, total, most;
 

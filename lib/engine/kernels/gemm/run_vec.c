@@ -10,6 +10,8 @@ struct epilogue {
 	float alpha;
 	float beta;
 	u32 activation;
+	/* All that follows the sums is cheap, and on dense f32, so it is done in one pass. */
+	bool is_plain;
 };
 
 static void locate(struct npu_gemm_unit *unit, u64 index, u64 segment)
@@ -83,6 +85,51 @@ static void scale_add(float *to, float factor, const float *x, const float *y, u
 		vf_store(to + i, vf_fma(vf_set1(factor), vf_load(x + i), vf_load(y + i)));
 }
 
+static bool is_dense_f32(const struct npu_gemm_matrix *matrix)
+{
+	return !matrix->data || (matrix->dtype == NPU_DTYPE_F32 && matrix->col.step == matrix->size);
+}
+
+static bool is_plain(const struct npu_gemm *gemm)
+{
+	const struct npu_gemm_matrix *matrices = gemm->matrices;
+	u32 activation = gemm->problem.activation;
+
+	return (activation == NPU_FUNC_IDENTITY || activation == NPU_FUNC_RELU) &&
+	       gemm->n % VF_LANES == 0 && is_dense_f32(&matrices[NPU_GEMM_OUT]) &&
+	       is_dense_f32(&matrices[NPU_GEMM_BIAS]) && is_dense_f32(&matrices[NPU_GEMM_RESIDUAL]);
+}
+
+/* NULL if the operand is absent. */
+static u8 *row_of(const struct npu_gemm_unit *unit, u32 operand, u64 row)
+{
+	u8 *data = unit->data[operand];
+
+	return data ? data + row * unit->gemm->matrices[operand].row.step : NULL;
+}
+
+/* This gives the same bits as finish_row(). */
+static void finish_plain_row(const struct npu_gemm_unit *unit, struct epilogue epilogue, u64 row)
+{
+	const u8 *sums = (const u8 *)(unit->scratch->sums + row * unit->gemm->unit_cols);
+	const u8 *residual = epilogue.beta != 0 ? row_of(unit, NPU_GEMM_RESIDUAL, row) : NULL;
+	const u8 *bias = row_of(unit, NPU_GEMM_BIAS, row);
+	const u64 bytes = unit->cols * sizeof(float);
+	u8 *out = row_of(unit, NPU_GEMM_OUT, row);
+
+	for (u64 i = 0; i < bytes; i += sizeof(vf)) {
+		vf y = vf_load(sums + i);
+
+		y = bias ? vf_fma(vf_set1(epilogue.alpha), y, vf_load(bias + i)) :
+			   y * epilogue.alpha;
+		if (epilogue.activation == NPU_FUNC_RELU)
+			y = vf_relu(y);
+		if (residual)
+			y = vf_fma(vf_set1(epilogue.beta), vf_load(residual + i), y);
+		vf_store(out + i, y);
+	}
+}
+
 static void finish_row(const struct npu_gemm_unit *unit, const struct epilogue *epilogue, u64 row)
 {
 	const struct npu_gemm_matrix *matrices = unit->gemm->matrices;
@@ -126,6 +173,7 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
 		.alpha = npu_scalar_load(plan, gemm->problem.alpha, 1),
 		.beta = npu_scalar_load(plan, gemm->problem.beta, 1),
 		.activation = gemm->problem.activation,
+		.is_plain = is_plain(gemm),
 	};
 	struct npu_gemm_unit unit = { .plan = plan, .gemm = gemm, .scratch = worker->scratch };
 	u64 segment = worker->phase % gemm->nr_segments, begin = worker->task * gemm->task_units;
@@ -142,8 +190,12 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
 		multiply(&unit, parts);
 		if (gemm->nr_segments > 1)
 			carry(&unit, carried + 2 * i * gemm->unit_rows * gemm->unit_cols, !segment);
-		for (u32 row = 0; segment + 1 == gemm->nr_segments && row < unit.rows; row++)
-			finish_row(&unit, &epilogue, row);
+		for (u32 row = 0; segment + 1 == gemm->nr_segments && row < unit.rows; row++) {
+			if (epilogue.is_plain)
+				finish_plain_row(&unit, epilogue, row);
+			else
+				finish_row(&unit, &epilogue, row);
+		}
 	}
 }
 
