@@ -30,7 +30,7 @@
  *
  * Version 2 added the opcodes from NPU_OP_GATHER on, the functions from NPU_FUNC_ERF and from
  * NPU_FUNC_POW on, elementwise arithmetic on integers, conversions other than among floats, tiled
- * layouts of f32, and NPU_CMD_SOFTMAX_EMPTY_IS_NAN.
+ * layouts of f32, NPU_CMD_MATMUL_ACTIVATE_LAST and NPU_CMD_SOFTMAX_EMPTY_IS_NAN.
  */
 #define NPU_CMD_VERSION		2
 
@@ -194,11 +194,14 @@ enum npu_cmd_func {
 	NPU_FUNC_LESS_EQUAL = 73,
 };
 
+/* Since version 2: out = activation(alpha * (a @ b) + bias + beta * residual). */
+#define NPU_CMD_MATMUL_ACTIVATE_LAST	(1U << 0)
+
 /**
  * struct npu_cmd_matmul - out = activation(alpha * (a @ b) + bias) + beta * residual
  * @header: NPU_OP_MATMUL.
  * @activation: An &enum npu_cmd_func from NPU_FUNC_IDENTITY to NPU_FUNC_EXP.
- * @pad: Must be zero.
+ * @pad: Flags: 0, or NPU_CMD_MATMUL_ACTIVATE_LAST. It keeps the name that it had in version 1.
  * @alpha: Default 1.
  * @beta: Default 1. If it is 0, @residual is not read.
  * @a: Float, [batch..., m, k]. Its batch dims broadcast to those of @out. Transpose it by strides.

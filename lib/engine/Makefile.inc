@@ -26,10 +26,11 @@ engine_vec_sources += lib/engine/kernels/func_double.h lib/engine/kernels/func_e
 	lib/engine/kernels/move_rows.h lib/engine/kernels/move_vec.c lib/engine/kernels/row.h \
 	lib/engine/kernels/row_vec.c lib/engine/kernels/wide.h lib/engine/kernels/wide_vec.c
 
-gemm_vec_sources = lib/engine/kernels/gemm/dots_vec.c lib/engine/kernels/gemm/micro_vec.c \
-	lib/engine/kernels/gemm/outer_vec.c lib/engine/kernels/gemm/pack_a_vec.c \
-	lib/engine/kernels/gemm/pack_b_vec.c lib/engine/kernels/gemm/pairs_vec.c \
-	lib/engine/kernels/gemm/run_vec.c lib/engine/kernels/gemm/unit.h
+gemm_vec_sources = lib/engine/kernels/gemm/dots_vec.c lib/engine/kernels/gemm/finish_vec.c \
+	lib/engine/kernels/gemm/micro_vec.c lib/engine/kernels/gemm/outer_vec.c \
+	lib/engine/kernels/gemm/pack_a_vec.c lib/engine/kernels/gemm/pack_b_vec.c \
+	lib/engine/kernels/gemm/pairs_vec.c lib/engine/kernels/gemm/run_vec.c \
+	lib/engine/kernels/gemm/unit.h
 engine_sources += lib/engine/kernels/gemm/gemm.h lib/engine/kernels/gemm/plan.c
 engine_vec_sources += $(gemm_vec_sources)
 

@@ -163,6 +163,7 @@ static void random_epilogue(struct rig *rig, struct npu_matmul *op, uint64_t m, 
 
 	if (rng_range(rng, 0, 1))
 		op->activation = rng_range(rng, NPU_RELU, NPU_TANH);
+	op->flags = rng_range(rng, 0, 1) ? NPU_MATMUL_ACTIVATE_LAST : 0;
 	if (rng_range(rng, 0, 1))
 		op->alpha = &factors[rng_range(rng, 0, 3)];
 	if (rng_range(rng, 0, 1))
@@ -175,6 +176,36 @@ static void random_epilogue(struct rig *rig, struct npu_matmul *op, uint64_t m, 
 					      op->out->rank);
 	else if (rng_range(rng, 0, 1))
 		op->residual = op->out;
+}
+
+/* These are finished panel by panel. Their rows cover every height of a microkernel. */
+TEST_F(matmul, dense_f32_outputs_of_whole_strips_match_the_reference)
+{
+	static const float factors[] = { 1, -0.75F, 0 };
+	struct rig *rig = &self->rig;
+	struct rng *rng = &rig->rng;
+
+	for (int round = 0; round < 42; round++, rig_clear(rig)) {
+		uint64_t m = round / 3 + 1 + (round % 5 ? 0 : 24), k = round % 7 ? 1 + round : 270;
+		uint64_t n = 16 * rng_range(rng, 1, 6);
+		const struct npu_tensor like = { .rank = 2 };
+		struct npu_matmul op = { .size = sizeof(op) };
+
+		op.activation = rng_range(rng, 0, 2) ? NPU_RELU : NPU_IDENTITY;
+		op.flags = rng_range(rng, 0, 1) ? NPU_MATMUL_ACTIVATE_LAST : 0;
+		op.alpha = &factors[rng_range(rng, 0, 1)];
+		op.beta = &factors[rng_range(rng, 0, 2)];
+		op.a = random_operand(rig, NPU_F32, RIG_DENSE, like, m, k, 0);
+		op.b = random_operand(rig, NPU_F16 + round % 3, RIG_NZ, like, k, n, 0);
+		op.out = random_operand(rig, NPU_F32, RIG_DENSE, like, m, n, 0);
+		if (rng_range(rng, 0, 2))
+			op.bias = random_operand(rig, NPU_F32, RIG_DENSE, like, m, n, 1);
+		if (rng_range(rng, 0, 1))
+			op.residual = random_operand(rig, NPU_F32, RIG_DENSE, like, m, n, 1);
+		else if (rng_range(rng, 0, 1))
+			op.residual = op.out;
+		ASSERT_TRUE(matmul_holds(rig, &op)) TH_LOG("round %d", round);
+	}
 }
 
 TEST_F(matmul, random_products_match_the_reference)
@@ -302,6 +333,7 @@ TEST_F(matmul, one_wrong_argument_is_refused)
 	REFUSED(EINVAL, "bias", bias, DENSE(NPU_F16, 15));
 	REFUSED(EINVAL, "residual", residual, DENSE(NPU_F16, 7, 16));
 	REFUSED(EINVAL, "activation", activation, NPU_ADD);
+	REFUSED(EINVAL, "flags", flags, 2);
 	REFUSED(EINVAL, "itself", out, rig_tensor_at(rig, NPU_F32, DIMS(8, 16),
 						     (uint64_t[]){ 15, 1 }, 0));
 	REFUSED(EOPNOTSUPP, "bf16", a, DENSE(NPU_BF16, 8, 30));

@@ -93,10 +93,14 @@ static void finish(struct rig *rig, const struct npu_matmul *op, double *want, d
 		double x = alpha * want[i] + (bias ? bias[i] : 0);
 
 		slack[i] = fabs(alpha) * slack[i] + U * (fabs(alpha * want[i]) + fabs(x));
+		if (residual && beta != 0 && op->flags) {
+			x += beta * residual[i];
+			slack[i] += U * (fabs(beta * residual[i]) + fabs(x));
+		}
 		want[i] = reference_apply(activation, x, 0);
 		if (op->activation)
 			slack[i] = 1.13 * slack[i] + 8 * U * fmax(fabs(x), fabs(want[i]));
-		if (residual && beta != 0) {
+		if (residual && beta != 0 && !op->flags) {
 			want[i] += beta * residual[i];
 			slack[i] += U * (fabs(beta * residual[i]) + fabs(want[i]));
 		}

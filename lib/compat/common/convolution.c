@@ -58,9 +58,10 @@ static void multiply(struct composer *c, const struct convolution *convolution,
 	const uint64_t *filter = convolution->filter->dims;
 	uint64_t groups = filter[0], rows = count_rows(piece->out);
 	const uint64_t a_dims[] = { groups, rows, filter[1] }, dims[] = { groups, rows, filter[2] };
-	/* The command adds its residual after the activation, and has only some activations. */
-	bool fused = !piece->residual && convolution->activation <= NPU_EXP;
+	/* The command has only some activations. */
+	bool fused = convolution->activation <= NPU_EXP;
 	struct npu_matmul op = { .size = sizeof(op), .b = convolution->filter,
+				 .flags = piece->residual ? NPU_MATMUL_ACTIVATE_LAST : 0,
 				 .activation = fused ? convolution->activation : NPU_IDENTITY };
 
 	op.a = compose_reshape(c, by_group(c, piece->windows, groups), 3, a_dims);

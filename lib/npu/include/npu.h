@@ -633,6 +633,12 @@ enum npu_func {
  */
 uint32_t npu_func_operands(uint32_t func);
 
+/* Flags of &struct npu_matmul. */
+enum npu_matmul_flags {
+	/* The residual is added before the activation, as in a ResNet. */
+	NPU_MATMUL_ACTIVATE_LAST = 1 << 0,
+};
+
 /**
  * struct npu_matmul - out = activation(alpha * (a @ b) + bias) + beta * residual
  * @size: sizeof this struct.
@@ -644,6 +650,8 @@ uint32_t npu_func_operands(uint32_t func);
  * @residual: Optional, float, broadcasts to @out, and may be @out.
  * @alpha: NULL means 1.
  * @beta: NULL means 1. With 0, @residual is not read.
+ * @flags: &enum npu_matmul_flags.
+ * @pad: Must be zero.
  */
 struct npu_matmul {
 	uint32_t size;
@@ -655,6 +663,8 @@ struct npu_matmul {
 	const struct npu_tensor *residual;
 	const float *alpha;
 	const float *beta;
+	uint32_t flags;
+	uint32_t pad;
 };
 
 /**

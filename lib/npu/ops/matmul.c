@@ -45,6 +45,8 @@ int npu_cmdbuf_matmul(struct npu_cmdbuf *cmdbuf, const struct npu_matmul *user)
 	if (npu_record_read(&record, user, &op, beta))
 		return record.error;
 	cmd.activation = op.activation;
+	cmd.pad = op.flags;
+	npu_record_padding(&record, op.pad);
 	npu_record_immediate(&cmd.alpha, op.alpha);
 	npu_record_immediate(&cmd.beta, op.beta);
 	npu_record_tensor(&record, &cmd.a, op.a);

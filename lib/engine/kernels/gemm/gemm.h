@@ -48,6 +48,8 @@ struct npu_gemm_problem {
 	const struct npu_cmd_scalar *alpha;
 	const struct npu_cmd_scalar *beta;
 	u32 activation;
+	/* The activation follows the residual instead. */
+	bool activates_last;
 	/* If not 0, b holds integers of this many bits, and the command's own parts read it. */
 	u32 b_bits;
 };

@@ -66,28 +66,28 @@ static struct npu_gemm_ahead place_ahead(const struct npu_gemm_unit *unit,
  * Give panel @index of @count its share of the next block, so that memory is kept evenly busy. That
  * is a part of one strip if the strips are dense and the panels many, and else a part of each tile.
  */
-static struct npu_gemm_ahead share_ahead(struct npu_gemm_ahead ahead,
-					 const struct npu_gemm_panel *panel, u32 index, u32 count)
+static void share_ahead(struct npu_gemm_panel *panel, const struct npu_gemm_ahead *whole, u32 index,
+			u32 count)
 {
-	const u32 step = ahead.step, nr_strips = panel->nr_strips;
+	const u32 step = whole->step, nr_strips = panel->nr_strips;
+	struct npu_gemm_ahead *share = &panel->ahead;
 	u32 strip, first, sharers;
 
-	if (!ahead.step || ahead.step > CACHE_LINE)
-		return ahead;
-	if (ahead.tile != TILE * ahead.step || count < nr_strips) {
-		ahead.data += step * TILE * index / count;
-		ahead.step = step / count;
-		return ahead;
+	if (!whole->step || whole->step > CACHE_LINE)
+		return;
+	if (whole->tile != TILE * whole->step || count < nr_strips) {
+		share->data = whole->data + step * TILE * index / count;
+		share->step = step / count;
+		return;
 	}
 	strip = ((index + 1) * nr_strips - 1) / count;
 	first = strip * count / nr_strips;
 	sharers = (strip + 1) * count / nr_strips - first;
-	return (struct npu_gemm_ahead){
-		.data = ahead.data + strip * ahead.strip +
-			step * panel->depth * (index - first) / sharers,
-		.step = step / sharers,
-		.tile = step / sharers * (u64)TILE,
-	};
+	share->data = whole->data + strip * whole->strip +
+		      step * panel->depth * (index - first) / sharers;
+	share->strip = 0;
+	share->step = step / sharers;
+	share->tile = share->step * TILE;
 }
 
 /* Fetch what a strip of a panel's rows will need of out or of the residual. */
@@ -117,6 +117,7 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 {
 	const struct npu_gemm_rows a = npu_gemm_place_a(unit, block->k);
 	const bool pairs = b.format >= NPU_GEMM_BF16_PAIRS;
+	const bool finishes = unit->epilogue.by_panel && block->k + block->depth == unit->depth;
 	u64 nr_strips = npu_div_up(block->cols, TILE);
 	/* The panels differ by one row at most, unless they are many. The lowest is the widest. */
 	u32 highest = npu_gemm_panel_rows(b.format, nr_strips);
@@ -142,11 +143,15 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 			ahead.step *= 2;
 			ahead.tile *= 2;
 		}
+		panel.ahead = ahead;
 		for (u64 row = 0, i = 0; row < unit->rows; row += panel.height, i++) {
 			panel.height = panel_height(unit->rows - row, highest);
 			panel.a.data = a.data + row * a.pitch;
-			panel.ahead = share_ahead(ahead, &panel, i, nr_panels);
-			panel.sums = unit->scratch->sums + row * panel.pitch + col;
+			share_ahead(&panel, &ahead, i, nr_panels);
+			panel.sums = unit->scratch->sums;
+			/* Sums that are used up at once can all take the same, cached, place. */
+			if (!finishes || !panel.first)
+				panel.sums += row * panel.pitch + col;
 			for (u64 s = 0; panel.first && s < panel.nr_strips; s++) {
 				u64 at = col + s * TILE;
 
@@ -154,6 +159,8 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 				prefetch_rows(unit, NPU_GEMM_RESIDUAL, row, panel.height, at);
 			}
 			npu_gemm_multiply(&panel);
+			if (finishes)
+				npu_gemm_finish_panel(unit, &panel, row, col);
 		}
 	}
 }

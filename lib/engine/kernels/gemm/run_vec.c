@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The tasks of a product: finding the units, adding up the segments, and finishing the rows. */
+/* The tasks of a product: finding the units, and adding up the segments. */
 
-#include "npu_cmd.h"
 #include "unit.h"
 
 _Static_assert(sizeof(struct npu_gemm_scratch) <= NPU_WORKER_SCRATCH, "the scratch must fit");
-
-struct epilogue {
-	float alpha;
-	float beta;
-	u32 activation;
-	/* All that follows the sums is cheap, and on dense f32, so it is done in one pass. */
-	bool is_plain;
-};
 
 static void locate(struct npu_gemm_unit *unit, u64 index, u64 segment)
 {
@@ -70,90 +61,6 @@ static void carry(const struct npu_gemm_unit *unit, float *carried, bool first)
 	}
 }
 
-static void load_row(float *to, const struct npu_gemm_unit *unit, u32 operand, u64 row)
-{
-	const struct npu_gemm_matrix *matrix = &unit->gemm->matrices[operand];
-
-	npu_row_load(to, unit->data[operand] + row * matrix->row.step, matrix->dtype,
-		     matrix->col.step, unit->cols);
-}
-
-/* to = factor * x + y */
-static void scale_add(float *to, float factor, const float *x, const float *y, u32 count)
-{
-	for (u32 i = 0; i < count; i += VF_LANES)
-		vf_store(to + i, vf_fma(vf_set1(factor), vf_load(x + i), vf_load(y + i)));
-}
-
-static bool is_dense_f32(const struct npu_gemm_matrix *matrix)
-{
-	return !matrix->data || (matrix->dtype == NPU_DTYPE_F32 && matrix->col.step == matrix->size);
-}
-
-static bool is_plain(const struct npu_gemm *gemm)
-{
-	const struct npu_gemm_matrix *matrices = gemm->matrices;
-	u32 activation = gemm->problem.activation;
-
-	return (activation == NPU_FUNC_IDENTITY || activation == NPU_FUNC_RELU) &&
-	       gemm->n % VF_LANES == 0 && is_dense_f32(&matrices[NPU_GEMM_OUT]) &&
-	       is_dense_f32(&matrices[NPU_GEMM_BIAS]) && is_dense_f32(&matrices[NPU_GEMM_RESIDUAL]);
-}
-
-/* NULL if the operand is absent. */
-static u8 *row_of(const struct npu_gemm_unit *unit, u32 operand, u64 row)
-{
-	u8 *data = unit->data[operand];
-
-	return data ? data + row * unit->gemm->matrices[operand].row.step : NULL;
-}
-
-/* This gives the same bits as finish_row(). */
-static void finish_plain_row(const struct npu_gemm_unit *unit, struct epilogue epilogue, u64 row)
-{
-	const u8 *sums = (const u8 *)(unit->scratch->sums + row * unit->gemm->unit_cols);
-	const u8 *residual = epilogue.beta != 0 ? row_of(unit, NPU_GEMM_RESIDUAL, row) : NULL;
-	const u8 *bias = row_of(unit, NPU_GEMM_BIAS, row);
-	const u64 bytes = unit->cols * sizeof(float);
-	u8 *out = row_of(unit, NPU_GEMM_OUT, row);
-
-	for (u64 i = 0; i < bytes; i += sizeof(vf)) {
-		vf y = vf_load(sums + i);
-
-		y = bias ? vf_fma(vf_set1(epilogue.alpha), y, vf_load(bias + i)) :
-			   y * epilogue.alpha;
-		if (epilogue.activation == NPU_FUNC_RELU)
-			y = vf_relu(y);
-		if (residual)
-			y = vf_fma(vf_set1(epilogue.beta), vf_load(residual + i), y);
-		vf_store(out + i, y);
-	}
-}
-
-static void finish_row(const struct npu_gemm_unit *unit, const struct epilogue *epilogue, u64 row)
-{
-	const struct npu_gemm_matrix *matrices = unit->gemm->matrices;
-	const struct npu_gemm_matrix *out = &matrices[NPU_GEMM_OUT];
-	struct npu_gemm_scratch *scratch = unit->scratch;
-	float *sums = scratch->sums + row * unit->gemm->unit_cols;
-
-	if (unit->data[NPU_GEMM_BIAS]) {
-		if (!row || matrices[NPU_GEMM_BIAS].row.step)
-			load_row(scratch->bias, unit, NPU_GEMM_BIAS, row);
-		scale_add(sums, epilogue->alpha, sums, scratch->bias, unit->cols);
-	} else if (epilogue->alpha != 1) {
-		npu_row_scale(sums, epilogue->alpha, unit->cols);
-	}
-	if (epilogue->activation != NPU_FUNC_IDENTITY)
-		npu_row_apply(epilogue->activation, sums, unit->cols);
-	if (unit->data[NPU_GEMM_RESIDUAL] && epilogue->beta != 0) {
-		load_row(scratch->row, unit, NPU_GEMM_RESIDUAL, row);
-		scale_add(sums, epilogue->beta, scratch->row, sums, unit->cols);
-	}
-	npu_row_store(unit->data[NPU_GEMM_OUT] + row * out->row.step, out->dtype, out->col.step,
-		      sums, unit->cols);
-}
-
 static void multiply(const struct npu_gemm_unit *unit, const struct npu_gemm_parts *parts)
 {
 	if (!unit->depth)
@@ -169,13 +76,8 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
 {
 	const struct npu_plan *plan = worker->plan;
 	const struct npu_gemm *gemm = (const void *)plan->state;
-	const struct epilogue epilogue = {
-		.alpha = npu_scalar_load(plan, gemm->problem.alpha, 1),
-		.beta = npu_scalar_load(plan, gemm->problem.beta, 1),
-		.activation = gemm->problem.activation,
-		.is_plain = is_plain(gemm),
-	};
-	struct npu_gemm_unit unit = { .plan = plan, .gemm = gemm, .scratch = worker->scratch };
+	struct npu_gemm_unit unit = { .plan = plan, .gemm = gemm, .scratch = worker->scratch,
+				      .epilogue = npu_gemm_read_epilogue(plan) };
 	u64 segment = worker->phase % gemm->nr_segments, begin = worker->task * gemm->task_units;
 	u64 first, count = npu_gemm_round(gemm, worker->phase, &first);
 	float *carried = plan->scratch;
@@ -190,12 +92,8 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
 		multiply(&unit, parts);
 		if (gemm->nr_segments > 1)
 			carry(&unit, carried + 2 * i * gemm->unit_rows * gemm->unit_cols, !segment);
-		for (u32 row = 0; segment + 1 == gemm->nr_segments && row < unit.rows; row++) {
-			if (epilogue.is_plain)
-				finish_plain_row(&unit, epilogue, row);
-			else
-				finish_row(&unit, &epilogue, row);
-		}
+		if (segment + 1 == gemm->nr_segments && !unit.epilogue.by_panel)
+			npu_gemm_finish_unit(&unit);
 	}
 }
 

@@ -2,13 +2,14 @@
 /*
  * One segment of one unit of a product, and the parts that compute it. For *_vec.c only.
  *
- *	run_vec.c	finds each unit, adds up the segments, and finishes the rows of out
+ *	run_vec.c	finds each unit, and adds up the segments
  *	outer_vec.c	takes a unit through its blocks, as outer products
  *	pack_a_vec.c	lays out a for the microkernels
  *	pack_b_vec.c	lays out a block of b as strips
  *	pairs_vec.c	does both for the processor's bf16 arithmetic
  *	micro_vec.c	has the microkernels
  *	dots_vec.c	computes a unit as dot products instead
+ *	finish_vec.c	turns the sums into the rows of out
  */
 #ifndef NPU_ENGINE_GEMM_UNIT_H
 #define NPU_ENGINE_GEMM_UNIT_H
@@ -20,6 +21,9 @@
 #define npu_gemm_outer		NPU_VEC_NAME(npu_gemm_outer)
 #define npu_gemm_dots		NPU_VEC_NAME(npu_gemm_dots)
 #define npu_gemm_fold		NPU_VEC_NAME(npu_gemm_fold)
+#define npu_gemm_read_epilogue	NPU_VEC_NAME(npu_gemm_read_epilogue)
+#define npu_gemm_finish_unit	NPU_VEC_NAME(npu_gemm_finish_unit)
+#define npu_gemm_finish_panel	NPU_VEC_NAME(npu_gemm_finish_panel)
 #define npu_gemm_pack_a		NPU_VEC_NAME(npu_gemm_pack_a)
 #define npu_gemm_place_a	NPU_VEC_NAME(npu_gemm_place_a)
 #define npu_gemm_pack_b		NPU_VEC_NAME(npu_gemm_pack_b)
@@ -54,10 +58,20 @@ struct npu_gemm_scratch {
 	bool tiny_a[NPU_GEMM_SEGMENT / NPU_GEMM_BLOCK_DEPTH];
 };
 
+struct npu_gemm_epilogue {
+	float alpha;
+	float beta;
+	u32 activation;
+	bool activates_last;
+	/* It is simple enough to follow each panel at once, so that its stores overlap the next. */
+	bool by_panel;
+};
+
 struct npu_gemm_unit {
 	const struct npu_plan *plan;
 	const struct npu_gemm *gemm;
 	struct npu_gemm_scratch *scratch;
+	struct npu_gemm_epilogue epilogue;
 	/* The first element of each operand that belongs to the unit and the segment. */
 	u8 *data[NPU_GEMM_OPERANDS];
 	/* The b of the equally wide unit that this worker is likely to get next, or NULL. */
@@ -151,6 +165,12 @@ void npu_gemm_dots(const struct npu_gemm_unit *unit);
 
 /* Fold scratch->lanes, which has 16 for each row of each column, into the sums from @col on. */
 void npu_gemm_fold(const struct npu_gemm_unit *unit, u64 col, u64 cols);
+
+/* Write out: all of a unit, or with by_panel, a panel that starts at @row and @col of the unit. */
+struct npu_gemm_epilogue npu_gemm_read_epilogue(const struct npu_plan *plan);
+void npu_gemm_finish_unit(const struct npu_gemm_unit *unit);
+void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_gemm_panel *panel,
+			   u64 row, u64 col);
 
 /* Lay out the unit's a in the scratch, and find the block of it that starts at @k. */
 void npu_gemm_pack_a(const struct npu_gemm_unit *unit);

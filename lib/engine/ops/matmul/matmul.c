@@ -59,6 +59,11 @@ static int check_product(struct npu_check *check, const void *command)
 	return 0;
 }
 
+static const struct npu_choice matmul_flags[] = {
+	{ "activate_last", NPU_CMD_MATMUL_ACTIVATE_LAST, 2 },
+	{}
+};
+
 #define NPU_COMMAND struct npu_cmd_matmul
 static const struct npu_field fields[] = {
 	NPU_INPUT(a, NPU_FLOATS),
@@ -69,7 +74,8 @@ static const struct npu_field fields[] = {
 	NPU_SCALAR(alpha),
 	NPU_SCALAR(beta),
 	NPU_ACTIVATION_FUNC(activation),
-	NPU_PADDING(pad),
+	{ .name = "flags", .offset = NPU_AT(pad), .size = sizeof(u32), .kind = NPU_FIELD_FLAGS,
+	  .choices = matmul_flags },
 };
 
 static struct npu_gemm_problem problem_of(const struct npu_cmd_matmul *cmd)
@@ -85,6 +91,7 @@ static struct npu_gemm_problem problem_of(const struct npu_cmd_matmul *cmd)
 		.alpha = &cmd->alpha,
 		.beta = &cmd->beta,
 		.activation = cmd->activation,
+		.activates_last = cmd->pad & NPU_CMD_MATMUL_ACTIVATE_LAST,
 	};
 }
 
