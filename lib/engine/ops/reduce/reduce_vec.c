@@ -60,18 +60,18 @@ static void clear_totals(const struct reduce_unit *unit)
 	}
 }
 
-static void add_floats(const struct reduce_unit *unit, u64 count)
+static void add_floats(const struct reduce_unit *unit, const float *row, u64 count)
 {
 	for (u64 lane = 0; lane < unit->lanes; lane += VD_LANES) {
 		vd sum = vd_load(unit->totals->sums + lane);
 
 		for (u64 i = lane; i < count; i += unit->lanes)
-			sum += vd_load_floats(unit->row + i);
+			sum += vd_load_floats(row + i);
 		vd_store(unit->totals->sums + lane, sum);
 	}
 }
 
-static void compare_floats(const struct reduce_unit *unit, u64 count)
+static void compare_floats(const struct reduce_unit *unit, const float *row, u64 count)
 {
 	const s32 flip = (s32)(unit->reverse & SIGN_BIT);
 
@@ -79,7 +79,7 @@ static void compare_floats(const struct reduce_unit *unit, u64 count)
 		vi most = (vi)vf_load(unit->totals->maxima + lane);
 
 		for (u64 i = lane; i < count; i += unit->lanes) {
-			vf x = vf_load(unit->row + i);
+			vf x = vf_load(row + i);
 			vi key = ordered((vi)vf_select(vf_is_nan(x), (vf)(GREATEST | (vi) {}),
 						       (vf)((vi)x ^ flip)));
 
@@ -108,8 +108,14 @@ static void add_run(const struct reduce_unit *unit, const u8 *from, u64 step, u6
 	const bool across = unit->state->across;
 
 	if (unit->method == FLOAT_SUM || unit->method == FLOAT_MAX) {
-		npu_row_load(unit->row, from, unit->cmd->x.dtype, step, count);
-		(unit->method == FLOAT_SUM ? add_floats : compare_floats)(unit, count);
+		const float *row = (const float *)from;
+
+		if (unit->cmd->x.dtype != NPU_DTYPE_F32 || step != sizeof(float) ||
+		    count % DEALT_LANES) {
+			npu_row_load(unit->row, from, unit->cmd->x.dtype, step, count);
+			row = unit->row;
+		}
+		(unit->method == FLOAT_SUM ? add_floats : compare_floats)(unit, row, count);
 		return;
 	}
 	/* These methods are exact, so one output needs only one lane. */
