@@ -143,6 +143,9 @@ static void print_value(FILE *out, const struct npu_field *field, const union fi
 
 static bool is_absent(const struct npu_field *field, const union field_value *value)
 {
+	/* Such flags were padding in command set 1, whose dumps keep their text. */
+	if (field->kind == NPU_FIELD_FLAGS && field->choices->since > 1)
+		return !value->number;
 	return (field->kind == NPU_FIELD_TENSOR && value->tensor.dtype == NPU_DTYPE_NONE) ||
 	       (field->kind == NPU_FIELD_SCALAR && value->scalar.kind == NPU_SCALAR_DEFAULT) ||
 	       (field->kind == NPU_FIELD_PADDING && !value->number);
