@@ -10,7 +10,12 @@
 #include "types.h"
 
 #ifdef __KERNEL__
+/* The intrinsics bring <stdint.h>, whose 64-bit types are not those of <linux/types.h>. */
+#define int64_t		neon_int64_t
+#define uint64_t	neon_uint64_t
 #include <asm/neon-intrinsics.h>
+#undef int64_t
+#undef uint64_t
 #else
 #include <arm_neon.h>
 #endif
