@@ -143,7 +143,7 @@ NPU_INLINE void multiply_fetching(const struct npu_gemm_panel *p, enum npu_gemm_
 	}
 }
 
-/* The largest shapes have no time and no registers to spare for prefetches that repeat. */
+/* The shapes that are both high and wide have no registers to spare for prefetches that repeat. */
 NPU_INLINE void multiply_panel(const struct npu_gemm_panel *p, enum npu_gemm_format format,
 			       u64 height, u64 nr_strips)
 {

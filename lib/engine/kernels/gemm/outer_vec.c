@@ -9,7 +9,6 @@
 #define TILE		NPU_GEMM_TILE
 #define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
 #define BLOCK_COLS	NPU_GEMM_BLOCK_COLS
-#define CACHE_LINE	64U
 
 static struct npu_gemm_block block_at(const struct npu_gemm_unit *unit, u32 k, u32 col)
 {
@@ -63,8 +62,9 @@ static struct npu_gemm_ahead place_ahead(const struct npu_gemm_unit *unit,
 }
 
 /*
- * Give panel @index of @count its share of the next block, so that memory is kept evenly busy. That
- * is a part of one strip if the strips are dense and the panels many, and else a part of each tile.
+ * Give panel @index of @count its share of the next block of a tiled b, so that memory is kept
+ * evenly busy. That is a part of one strip if the strips are dense and the panels many, and else a
+ * part of each tile.
  */
 static void share_ahead(struct npu_gemm_panel *panel, const struct npu_gemm_ahead *whole, u32 index,
 			u32 count)
@@ -73,8 +73,6 @@ static void share_ahead(struct npu_gemm_panel *panel, const struct npu_gemm_ahea
 	struct npu_gemm_ahead *share = &panel->ahead;
 	u32 strip, first, sharers;
 
-	if (!whole->step || whole->step > CACHE_LINE)
-		return;
 	if (whole->tile != TILE * whole->step || count < nr_strips) {
 		share->data = whole->data + step * TILE * index / count;
 		share->step = step / count;
@@ -147,7 +145,8 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 		for (u64 row = 0, i = 0; row < unit->rows; row += panel.height, i++) {
 			panel.height = panel_height(unit->rows - row, highest);
 			panel.a.data = a.data + row * a.pitch;
-			share_ahead(&panel, &ahead, i, nr_panels);
+			if (unit->gemm->matrices[NPU_GEMM_B].tiled && ahead.step)
+				share_ahead(&panel, &ahead, i, nr_panels);
 			panel.sums = unit->scratch->sums;
 			/* Sums that are used up at once can all take the same, cached, place. */
 			if (!finishes || !panel.first)

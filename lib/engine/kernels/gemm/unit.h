@@ -158,7 +158,8 @@ void npu_gemm_run(struct npu_worker *worker, const struct npu_gemm_parts *parts)
 
 /*
  * Both leave the product in scratch->sums, with rows gemm->unit_cols apart. What they leave beyond
- * the unit's columns means nothing. The depth is not 0.
+ * the unit's columns means nothing. The depth is not 0. If the epilogue is by panel,
+ * npu_gemm_outer() writes out instead.
  */
 void npu_gemm_outer(const struct npu_gemm_unit *unit, const struct npu_gemm_parts *parts);
 void npu_gemm_dots(const struct npu_gemm_unit *unit);
@@ -166,8 +167,9 @@ void npu_gemm_dots(const struct npu_gemm_unit *unit);
 /* Fold scratch->lanes, which has 16 for each row of each column, into the sums from @col on. */
 void npu_gemm_fold(const struct npu_gemm_unit *unit, u64 col, u64 cols);
 
-/* Write out: all of a unit, or with by_panel, a panel that starts at @row and @col of the unit. */
 struct npu_gemm_epilogue npu_gemm_read_epilogue(const struct npu_plan *plan);
+
+/* Write out: all of a unit, or with by_panel, a panel that starts at @row and @col of the unit. */
 void npu_gemm_finish_unit(const struct npu_gemm_unit *unit);
 void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_gemm_panel *panel,
 			   u64 row, u64 col);
