@@ -5,7 +5,9 @@
 
 #include "program.h"
 
-#define KEPT_PROGRAMS 16
+#define KEPT_PROGRAMS	16
+/* Other threads may take the room that an eviction has made. */
+#define MOST_EVICTIONS	4
 
 /* Guards the references of all programs, their lists, and the list of the partitions with any. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,17 +53,15 @@ void onnx_programs_forget(struct onnx_partition *partition)
 	pthread_mutex_unlock(&lock);
 }
 
-/* Returns whether any partition had programs. */
-static bool forget_all(void)
+bool onnx_programs_make_room(int error, uint32_t *evictions)
 {
-	bool any;
-
+	if (error != -ENOSPC || ++*evictions > MOST_EVICTIONS)
+		return false;
 	pthread_mutex_lock(&lock);
-	any = !LIST_EMPTY(&keepers);
 	while (!LIST_EMPTY(&keepers))
 		trim_locked(LIST_FIRST(&keepers), 0);
 	pthread_mutex_unlock(&lock);
-	return any;
+	return true;
 }
 
 static struct onnx_program *find(struct onnx_partition *partition,
@@ -96,14 +96,11 @@ static void keep(struct onnx_partition *partition, struct onnx_program *program)
 	pthread_mutex_unlock(&lock);
 }
 
-/*
- * If the commands do not fit one command buffer, they are recorded again in fewer pieces. If the
- * device has no room for another command buffer, those that all sessions keep must go.
- */
+/* If the commands do not fit one command buffer, they are recorded again in fewer pieces. */
 static int record(struct onnx_partition *partition, const struct onnx_request *request,
 		  struct onnx_program *program)
 {
-	for (uint32_t pieces = COMPOSE_MOST_PIECES;;) {
+	for (uint32_t pieces = COMPOSE_MOST_PIECES, evictions = 0;;) {
 		struct onnx_recorder recorder = { .partition = partition, .most_pieces = pieces,
 						  .arguments = request->arguments,
 						  .bindings = request->bindings };
@@ -115,7 +112,7 @@ static int record(struct onnx_partition *partition, const struct onnx_request *r
 			keep(partition, program);
 		if (ret == -E2BIG && pieces > 1)
 			pieces = (pieces + 3) / 4;
-		else if (ret != -ENOSPC || !forget_all())
+		else if (!onnx_programs_make_room(ret, &evictions))
 			return ret;
 		npu_cmdbuf_release(program->cmdbuf);
 		program->cmdbuf = NULL;

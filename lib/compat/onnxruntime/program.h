@@ -29,6 +29,12 @@ int onnx_program_get(struct onnx_partition *partition, const struct onnx_request
 		     struct onnx_program **program);
 void onnx_program_put(struct onnx_program *program);
 
+/*
+ * If @error says that the device is full of command buffers, drop those that all sessions keep.
+ * Returns whether to try again. @evictions counts the tries, from 0.
+ */
+bool onnx_programs_make_room(int error, uint32_t *evictions);
+
 /* Drop the programs of a partition that will not run again. */
 void onnx_programs_forget(struct onnx_partition *partition);
 

@@ -8,8 +8,7 @@
 #include <math.h>
 #include <search.h>
 
-#include "operator.h"
-#include "partition.h"
+#include "program.h"
 #include "window.h"
 
 #define WEIGHT_ALIGN 256
@@ -228,13 +227,17 @@ static int fill_buffer(struct onnx_store *store)
 	for (struct onnx_constant *constant = store->constants; !ret && constant;
 	     constant = constant->next) {
 		const struct onnx_value *value = constant->value;
+		uint32_t evictions = 0;
 
 		if (constant->is_plain && plain_bytes(value->constant))
 			memcpy((char *)npu_buffer_data(store->buffer) + constant->plain_offset,
 			       value->data, plain_bytes(value->constant));
 		constant->packing.tensor.buffer = store->buffer;
-		if (constant->is_packed)
+		if (!constant->is_packed)
+			continue;
+		do {
 			ret = pack(store->device, value, &constant->packing, staging);
+		} while (onnx_programs_make_room(ret, &evictions));
 	}
 	npu_buffer_release(staging);
 	return ret;
