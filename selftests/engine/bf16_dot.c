@@ -128,7 +128,7 @@ static bool holds(const struct npu_cmd_matmul *cmd)
 
 static struct npu_cmd_matmul random_product(struct rng *rng, int round)
 {
-	u64 m = rng_range(rng, 4, 15), k = rng_range(rng, 1, round % 3 ? 70 : 540);
+	u64 m = rng_range(rng, 9, 15), k = rng_range(rng, 1, round % 3 ? 70 : 540);
 
 	return product(m, k, rng_range(rng, 1, 80), round % 4);
 }
@@ -156,7 +156,7 @@ TEST(smaller_operands_go_to_the_fmas)
 	struct rng rng = { 2 };
 
 	for (int round = 0; round < 48; round++) {
-		struct npu_cmd_matmul cmd = product(5, 1 + 2 * round, 19, round % 4);
+		struct npu_cmd_matmul cmd = product(10, 1 + 2 * round, 19, round % 4);
 		const int *exponent = exponents[round / 4 % ARRAY_SIZE(exponents)];
 
 		fill(&rng, &cmd.a, exponent[0], exponent[0]);
@@ -191,7 +191,7 @@ TEST(infinities_and_overflow_keep_their_bits)
 	struct rng rng = { 4 };
 
 	for (int round = 0; round < 8; round++) {
-		struct npu_cmd_matmul cmd = product(7, 33, 40, round % 4);
+		struct npu_cmd_matmul cmd = product(13, 33, 40, round % 4);
 
 		fill(&rng, &cmd.a, 0, round < 4 ? 3 : 66);
 		fill(&rng, &cmd.b, 0, round < 4 ? 3 : 66);

@@ -66,18 +66,40 @@ void npu_gemm_pair_a(const struct npu_gemm_unit *unit)
 	}
 }
 
+_Static_assert(VF_LANES == TILE, "a vector must hold the pairs of one strip");
+
+#define ZIP4(i) 16 + (i), (i), 17 + (i), (i) + 1, 18 + (i), (i) + 2, 19 + (i), (i) + 3
+
+/* @rows has one row of a strip in its low half, and the next in its high half. */
+NPU_INLINE vu zip(vs rows)
+{
+	return (vu)__builtin_shufflevector(rows, rows, ZIP4(0), ZIP4(4), ZIP4(8), ZIP4(12));
+}
+
 static vs pair_strip(u8 *to, const u8 *from, u64 step, u64 depth, vs least)
 {
-	for (u64 k = 0; k < depth; k += 2) {
-		for_each_unrolled(u64 part = 0; part < VF_PARTS; part++) {
-			const u8 *even = from + k * step + part * sizeof(vh);
-			vu pairs = (vu)vf_load_bf16(even);
+	const u64 row_bytes = sizeof(vh);
+	u64 k = 0;
 
-			if (k + 1 < depth)
-				pairs |= vu_widen(vh_load(even + step));
-			least = watch(least, pairs);
-			vf_store(to + k * TILE * sizeof(u16) + part * sizeof(vu), (vf)pairs);
+	/* Each tile has a minimum of its own, so that it need not wait for the one before. */
+	for (; step == row_bytes && k + TILE <= depth; k += TILE) {
+		vs of_tile = ~(vs) {};
+
+		for_each_unrolled(u64 i = 0; i < TILE; i += 2) {
+			vu pairs = zip((vs)vf_load(from + (k + i) * row_bytes));
+
+			of_tile = watch(of_tile, pairs);
+			vf_store(to + (k + i) * row_bytes, (vf)pairs);
 		}
+		least = vs_min_unsigned(least, of_tile);
+	}
+	for (; k < depth; k += 2) {
+		vu pairs = (vu)vf_load_bf16(from + k * step);
+
+		if (k + 1 < depth)
+			pairs |= vu_widen(vh_load(from + (k + 1) * step));
+		least = watch(least, pairs);
+		vf_store(to + k * row_bytes, (vf)pairs);
 	}
 	return least;
 }

@@ -11,7 +11,7 @@
 /* With no more columns than this, most lanes of a strip would be idle. */
 #define NARROW_COLS	8U
 /* With fewer rows than this, making pairs of bf16 costs more than they save. */
-#define PAIR_ROWS	4U
+#define PAIR_ROWS	9U
 /* A running sum and its rounding error. */
 #define CARRY_BYTES	8U
 /* With a lone worker's scratch, a job then still stays within the limit. */
@@ -227,6 +227,8 @@ static u32 choose_rows(const struct npu_gemm *gemm, u64 height, u64 depth, u64 l
 	bool is_cheap = gemm->method == NPU_GEMM_OUTER && b->tiled && b->col.step == sizeof(u16);
 	u64 most = is_cheap ? 48 : 96;
 
+	if (gemm->method == NPU_GEMM_PAIRS)
+		most *= 2;
 	if (!npu_gemm_leaves_a(gemm))
 		most = npu_min(most, NPU_GEMM_MAX_A / halved_for_pairs(gemm, depth));
 	/* Narrower units are worth it if b is then read only once. */
