@@ -15,6 +15,7 @@ static bool is_absent_or_dense_f32(const struct npu_gemm *gemm, u32 operand)
 struct npu_gemm_epilogue npu_gemm_read_epilogue(const struct npu_plan *plan)
 {
 	const struct npu_gemm *gemm = (const void *)plan->state;
+	const struct npu_gemm_matrix *out = &gemm->matrices[NPU_GEMM_OUT];
 	const u32 activation = gemm->problem.activation;
 
 	return (struct npu_gemm_epilogue){
@@ -25,7 +26,7 @@ struct npu_gemm_epilogue npu_gemm_read_epilogue(const struct npu_plan *plan)
 		.by_panel = gemm->nr_units && gemm->method != NPU_GEMM_DOTS && gemm->k &&
 			    gemm->nr_segments == 1 && gemm->n % NPU_GEMM_TILE == 0 &&
 			    (activation == NPU_FUNC_IDENTITY || activation == NPU_FUNC_RELU) &&
-			    is_absent_or_dense_f32(gemm, NPU_GEMM_OUT) &&
+			    out->col.step == out->size &&
 			    is_absent_or_dense_f32(gemm, NPU_GEMM_BIAS) &&
 			    is_absent_or_dense_f32(gemm, NPU_GEMM_RESIDUAL),
 	};
@@ -79,18 +80,18 @@ void npu_gemm_finish_unit(const struct npu_gemm_unit *unit)
 		finish_row(unit, row);
 }
 
-/* The address of an f32 of a dense operand, or NULL if that is absent. */
+/* The address of an element, or NULL if the operand is absent. */
 NPU_INLINE u8 *element_of(const struct npu_gemm_unit *unit, u32 operand, u64 row, u64 col)
 {
+	const struct npu_gemm_matrix *matrix = &unit->gemm->matrices[operand];
 	u8 *data = unit->data[operand];
 
-	return data ? data + row * unit->gemm->matrices[operand].row.step + col * sizeof(float) :
-		      NULL;
+	return data ? data + row * matrix->row.step + col * matrix->size : NULL;
 }
 
 /* This must give the bits that finish_row() gives. */
-void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_gemm_panel *panel,
-			   u64 row, u64 col)
+NPU_INLINE void finish_panel_as(u32 dtype, const struct npu_gemm_unit *unit,
+				const struct npu_gemm_panel *panel, u64 row, u64 col)
 {
 	const struct npu_gemm_epilogue epilogue = unit->epilogue;
 	const u64 bytes = sizeof(float) * NPU_GEMM_TILE * panel->nr_strips;
@@ -114,7 +115,20 @@ void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_ge
 				y = vf_fma(vf_set1(epilogue.beta), vf_load(residual + at), y);
 			if (epilogue.activation == NPU_FUNC_RELU && epilogue.activates_last)
 				y = vf_relu(y);
-			vf_store(out + at, y);
+			vf_store_as(dtype, out + at / sizeof(float) * npu_element_size(dtype), y);
 		}
 	}
+}
+
+void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_gemm_panel *panel,
+			   u64 row, u64 col)
+{
+	const u32 dtype = unit->gemm->matrices[NPU_GEMM_OUT].dtype;
+
+	if (dtype == NPU_DTYPE_F32)
+		finish_panel_as(NPU_DTYPE_F32, unit, panel, row, col);
+	else if (dtype == NPU_DTYPE_F16)
+		finish_panel_as(NPU_DTYPE_F16, unit, panel, row, col);
+	else
+		finish_panel_as(NPU_DTYPE_BF16, unit, panel, row, col);
 }
