@@ -14,6 +14,8 @@
 #define COLS(rows)	((rows) == 1 || VF_REGISTERS == 32 ? MAX_COLS : MAX_COLS / 2)
 /* Each tile of k of an NZ weight is a stream of its own. This many are read side by side. */
 #define PASS_TILES	8U
+/* Those streams are too short for the processor to foresee, so they are prefetched this far. */
+#define LEAD_COLS	32U
 /* Of any other b, this many columns are done at once, so that their lanes stay in the cache. */
 #define CHUNK_COLS	32U
 
@@ -25,6 +27,8 @@ struct dot_pass {
 	u64 tile_step;
 	/* The columns of b from here on. Even a prefetch stays inside them. */
 	u64 left;
+	/* The offset of the tiles to prefetch for the next pass. They overlap these if it is short. */
+	u64 next;
 	/* By column, and then by row. */
 	float *lanes;
 	u64 nr_tiles;
@@ -32,12 +36,21 @@ struct dot_pass {
 	bool first;
 };
 
-/* An NZ weight has whole tiles, and is best left to the processor's own prefetcher. */
+/* What to prefetch of an NZ weight: a later column than @col, or an early one of the next pass. */
+NPU_INLINE const u8 *tiles_ahead(const struct dot_pass *pass, u64 col, u64 col_step)
+{
+	const u64 span = npu_round_up(pass->cols, TILE), at = col + npu_min(span, LEAD_COLS);
+
+	return pass->b + (at < span ? at * col_step : pass->next + (at - span) * col_step);
+}
+
 NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 rows, bool tiled)
 {
 	const u64 size = npu_element_size(dtype), cols = COLS(rows);
 	const u64 col_step = tiled ? TILE * size : pass->col_step;
-	const u64 ahead = col + cols + MAX_COLS <= pass->left ? MAX_COLS * col_step : 0;
+	const u64 lead = col + cols + MAX_COLS <= pass->left ? MAX_COLS : 0;
+	const u8 *ahead = tiled ? tiles_ahead(pass, col, col_step) :
+				  pass->b + (col + lead) * col_step;
 	float *lanes = pass->lanes + col * rows * TILE;
 	vf sums[MAX_COLS * MAX_ROWS * VF_PARTS];
 	const float *a = pass->a;
@@ -49,13 +62,15 @@ NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 r
 		column[c] = (tiled ? c : npu_min(c, pass->cols - col - 1)) * col_step;
 	for_each_unrolled(u64 i = 0; i < cols * rows * VF_PARTS; i++)
 		sums[i] = pass->first ? (vf) {} : vf_load(lanes + i * VF_LANES);
-	for (u64 tile = 0; tile < pass->nr_tiles; tile++, a += TILE, b += pass->tile_step) {
+	for (u64 tile = 0; tile < pass->nr_tiles; tile++, a += TILE) {
 		for_each_unrolled(u64 i = 0; i < cols * VF_PARTS; i++) {
 			const u64 c = i / VF_PARTS, v = i % VF_PARTS;
 			vf term = vf_load_as(dtype, b + column[c] + v * VF_LANES * size);
 
 			if (!v && !tiled)
-				__builtin_prefetch(b + ahead + column[c], 0, 2);
+				__builtin_prefetch(ahead + column[c], 0, 2);
+			if (!v && tiled && column[c] % NPU_GEMM_LINE == 0)
+				__builtin_prefetch(ahead + column[c], 0, 3);
 			for_each_unrolled(u64 r = 0; r < rows; r++) {
 				vf *sum = &sums[(c * rows + r) * VF_PARTS + v];
 
@@ -63,6 +78,8 @@ NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 r
 					      *sum);
 			}
 		}
+		b += pass->tile_step;
+		ahead += pass->tile_step;
 	}
 	for_each_unrolled(u64 i = 0; i < cols * rows * VF_PARTS; i++)
 		vf_store(lanes + i * VF_LANES, sums[i]);
@@ -102,6 +119,7 @@ static void add_whole_tiles(const struct npu_gemm_unit *unit, u64 col, u64 cols)
 		pass.nr_tiles = b->tiled ? npu_min(nr_tiles - tile, PASS_TILES) : nr_tiles;
 		pass.first = !tile;
 		tile += pass.nr_tiles;
+		pass.next = npu_min(nr_tiles - tile, PASS_TILES) * pass.tile_step;
 		add_pass[b->dtype][b->tiled][unit->rows](pass);
 	} while (tile < nr_tiles);
 }
