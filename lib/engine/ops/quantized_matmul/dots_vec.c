@@ -19,7 +19,7 @@
 #define LINE		NPU_GEMM_LINE
 /* The scales and the lanes of this many columns are in the scratch at once. */
 #define CHUNK_COLS	32U
-#define AHEAD_BYTES	2048U
+#define AHEAD_BYTES	4096U
 /* Adding this rounds to an integer, which then stands in the low bits. */
 #define ROUNDER		0x1.8p23f
 
