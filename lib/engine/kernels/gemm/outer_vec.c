@@ -9,6 +9,8 @@
 #define TILE		NPU_GEMM_TILE
 #define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
 #define BLOCK_COLS	NPU_GEMM_BLOCK_COLS
+/* A lone row passes over plain NZ so quickly that it is best to prefetch only this many k ahead. */
+#define LONE_ROW_LEAD	64U
 
 static struct npu_gemm_block block_at(const struct npu_gemm_unit *unit, u32 k, u32 col)
 {
@@ -42,19 +44,20 @@ static struct npu_gemm_block next_block(const struct npu_gemm_unit *unit,
 
 /* Even a prefetch stays inside b: where @next is too small, the scratch stands in for it. */
 static struct npu_gemm_ahead place_ahead(const struct npu_gemm_unit *unit,
-					 const struct npu_gemm_block *next, u32 depth, u32 strip,
-					 u32 nr_strips)
+					 const struct npu_gemm_block *block,
+					 const struct npu_gemm_block *next, u32 strip, u32 nr_strips)
 {
 	const struct npu_gemm_matrix *b = &unit->gemm->matrices[NPU_GEMM_B];
 	u64 whole_strips = b->tiled ? npu_div_up(next->cols, TILE) : next->cols / TILE;
+	const u8 *from = next->data;
 
-	/* For a lone row on plain NZ, the processor's own prefetcher does better. */
-	if ((unit->rows == 1 && b->tiled && b->col.step == b->size) || next->depth < depth ||
-	    whole_strips < strip + nr_strips ||
-	    (unit->gemm->problem.b_bits && b->row.step != b->size))
+	if (unit->rows == 1 && b->tiled && b->col.step == b->size && next->depth >= LONE_ROW_LEAD)
+		from = block->data + LONE_ROW_LEAD * b->row.step;
+	else if (next->depth < block->depth || whole_strips < strip + nr_strips ||
+		 (unit->gemm->problem.b_bits && b->row.step != b->size))
 		return (struct npu_gemm_ahead){ .data = unit->scratch->b };
 	return (struct npu_gemm_ahead){
-		.data = next->data + strip * b->col.tile,
+		.data = from + strip * b->col.tile,
 		.strip = b->col.tile,
 		.step = b->row.step == b->size ? b->col.step : b->row.step,
 		.tile = b->row.tile,
@@ -135,7 +138,7 @@ static void multiply_block(const struct npu_gemm_unit *unit, const struct npu_ge
 
 		panel.nr_strips = npu_min(nr_strips - strip, width);
 		panel.b.data = b.data + strip * b.strip;
-		ahead = place_ahead(unit, next, block->depth, strip, panel.nr_strips);
+		ahead = place_ahead(unit, block, next, strip, panel.nr_strips);
 		/* A step of pairs covers two rows of b, if those follow each other evenly. */
 		if (pairs && ahead.tile == TILE * ahead.step) {
 			ahead.step *= 2;
