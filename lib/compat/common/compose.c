@@ -2,12 +2,19 @@
 /* The composer, and the tensors that it owns. */
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "compose.h"
 
-struct composer_tensor {
-	struct composer_tensor *next;
-	struct npu_tensor tensor;
+/* A model's graph keeps thousands of descriptions, so they are allocated in growing batches. */
+#define FIRST_BATCH	4
+#define LARGEST_BATCH	256
+
+struct composer_batch {
+	struct composer_batch *older;
+	uint32_t count;
+	uint32_t room;
+	struct npu_tensor tensors[];
 };
 
 void compose_begin(struct composer *c, struct npu_cmdbuf *cmdbuf, uint64_t first_id)
@@ -18,28 +25,42 @@ void compose_begin(struct composer *c, struct npu_cmdbuf *cmdbuf, uint64_t first
 
 int compose_end(struct composer *c)
 {
-	while (c->tensors) {
-		struct composer_tensor *kept = c->tensors;
+	while (c->kept) {
+		struct composer_batch *batch = c->kept;
 
-		c->tensors = kept->next;
-		free(kept);
+		c->kept = batch->older;
+		free(batch);
 	}
 	return c->error;
 }
 
+static int make_room(struct composer *c)
+{
+	struct composer_batch *batch = c->kept;
+	uint32_t room = batch ? MIN(2 * batch->room, LARGEST_BATCH) : FIRST_BATCH;
+
+	if (batch && batch->count < batch->room)
+		return 0;
+	batch = malloc(sizeof(*batch) + room * sizeof(*batch->tensors));
+	if (!batch)
+		return front_out_of_memory();
+	*batch = (struct composer_batch){ .older = c->kept, .room = room };
+	c->kept = batch;
+	return 0;
+}
+
 struct npu_tensor *compose_keep(struct composer *c, const struct npu_tensor *t)
 {
-	struct composer_tensor *kept = c->error ? NULL : malloc(sizeof(*kept));
+	struct npu_tensor *kept;
 
-	if (!kept) {
-		c->error = c->error ?: front_out_of_memory();
+	c->error = c->error ?: make_room(c);
+	if (c->error) {
 		c->nothing = (struct npu_tensor){ .size = sizeof(*t), .dtype = NPU_F32 };
 		return &c->nothing;
 	}
-	kept->tensor = *t;
-	kept->next = c->tensors;
-	c->tensors = kept;
-	return &kept->tensor;
+	kept = &c->kept->tensors[c->kept->count++];
+	*kept = *t;
+	return kept;
 }
 
 const struct npu_tensor *compose_temporary(struct composer *c, uint32_t dtype, uint32_t rank,

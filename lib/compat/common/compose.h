@@ -30,7 +30,7 @@
 
 #define COMPOSE_MOST_PIECES 128
 
-struct composer_tensor;
+struct composer_batch;
 
 struct composer {
 	struct npu_cmdbuf *cmdbuf;
@@ -40,7 +40,7 @@ struct composer {
 	uint64_t next_id;
 	/* A convolution is cut into about this many pieces at most. Fewer take fewer commands. */
 	uint32_t most_pieces;
-	struct composer_tensor *tensors;
+	struct composer_batch *kept;
 	/* What the calls return after a failure. */
 	struct npu_tensor nothing;
 };

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <search.h>
+#include <sys/queue.h>
 
 #include "device.h"
 
@@ -10,15 +11,18 @@
 #define SPARE_STREAMS	8
 /* A request that no spare block fits first releases the oldest ones, down to this many bytes. */
 #define SPARE_BYTES	(16UL << 20)
+/* Spare blocks are found by their size modulo this prime. */
+#define SIZE_BUCKETS	251
 
-/* The memory of one tensor. It is either in use, and then in the tree, or in the list of spares. */
+/* The memory of one tensor. It is either in use, and then in the tree, or a spare. */
 struct onnx_block {
 	void *data;
 	size_t size;
 	struct npu_buffer *buffer;
 	/* A reference, while the block is in use. */
 	struct onnx_device *device;
-	struct onnx_block *older;
+	LIST_ENTRY(onnx_block) by_age;
+	LIST_ENTRY(onnx_block) by_size;
 };
 
 struct onnx_device {
@@ -26,7 +30,9 @@ struct onnx_device {
 	uint32_t references;
 	uint32_t nr_streams;
 	struct npu_stream *streams[SPARE_STREAMS];
-	struct onnx_block *spares;
+	/* Each spare is in the first list and in one of the others. The newest come first. */
+	LIST_HEAD(, onnx_block) spares;
+	LIST_HEAD(, onnx_block) spares_by_size[SIZE_BUCKETS];
 };
 
 /* Guards the two variables below, and all of a device but its handle. */
@@ -34,18 +40,22 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct onnx_device *current;
 static void *blocks_in_use;
 
+static void remove_spare(struct onnx_block *block)
+{
+	LIST_REMOVE(block, by_age);
+	LIST_REMOVE(block, by_size);
+}
+
 /* Release the spare blocks, but for the newest ones that make up at most @keep bytes. */
 static void trim_spares(struct onnx_device *device, size_t keep)
 {
-	for (struct onnx_block **link = &device->spares; *link;) {
-		struct onnx_block *block = *link;
-
+	for (struct onnx_block *block = LIST_FIRST(&device->spares), *older; block; block = older) {
+		older = LIST_NEXT(block, by_age);
 		if (block->size <= keep) {
 			keep -= block->size;
-			link = &block->older;
 			continue;
 		}
-		*link = block->older;
+		remove_spare(block);
 		npu_buffer_release(block->buffer);
 		free(block);
 	}
@@ -175,12 +185,13 @@ static size_t size_class(size_t size)
 
 static struct onnx_block *take_spare(size_t size)
 {
-	for (struct onnx_block **link = current ? &current->spares : NULL; link && *link;
-	     link = &(*link)->older) {
-		struct onnx_block *block = *link;
+	struct onnx_block *block;
 
+	if (!current)
+		return NULL;
+	LIST_FOREACH(block, &current->spares_by_size[size % SIZE_BUCKETS], by_size) {
 		if (block->size == size) {
-			*link = block->older;
+			remove_spare(block);
 			return block;
 		}
 	}
@@ -210,8 +221,8 @@ static struct onnx_block *create_block(size_t size)
 
 static void make_spare(struct onnx_device *device, struct onnx_block *block)
 {
-	block->older = device->spares;
-	device->spares = block;
+	LIST_INSERT_HEAD(&device->spares, block, by_age);
+	LIST_INSERT_HEAD(&device->spares_by_size[block->size % SIZE_BUCKETS], block, by_size);
 }
 
 void *onnx_memory_allocate(size_t size)
