@@ -21,6 +21,8 @@ struct onnx_block {
 	struct npu_buffer *buffer;
 	/* A reference, while the block is in use. */
 	struct onnx_device *device;
+
+	/* Its links, while it is a spare. */
 	LIST_ENTRY(onnx_block) by_age;
 	LIST_ENTRY(onnx_block) by_size;
 };
