@@ -38,7 +38,8 @@ selftests_common_libtest_la_SOURCES = selftests/common/array.h selftests/common/
 	selftests/common/inputs.c selftests/common/number.c selftests/common/number.h \
 	selftests/common/random.h selftests/common/reference.c selftests/common/reference.h \
 	selftests/common/rig.c selftests/common/rig.h selftests/common/small_stack.h \
-	selftests/common/tensor.c selftests/common/tensor.h selftests/common/test.h
+	selftests/common/tensor.c selftests/common/tensor.h selftests/common/test.h \
+	selftests/common/fork.h
 test_libs = selftests/common/libtest.la $(libnpu_libs) -lm
 
 include selftests/engine/Makefile.inc

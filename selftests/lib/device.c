@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "common/fork.h"
 #include "fixture.h"
 
 TEST(the_list_ends_with_embedded_and_a_wrong_name_is_no_fall_back)
@@ -149,7 +150,7 @@ TEST_F(lib, inherited_handles_fail_and_opening_anew_works)
 {
 	int status;
 
-	if (!fork()) {
+	if (!fork_when_threads_sleep()) {
 		struct npu_device *device;
 		bool ok = npu_stream_sync(self->stream) == -EBADF &&
 			  npu_cmdbuf_finalize(self->cmdbuf) == -EBADF &&

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Staged faults, and the events that carry them. */
 
+#include "common/fork.h"
 #include "fixture.h"
 
 TEST(a_malformed_setting_fails_the_open)
@@ -52,7 +53,7 @@ TEST_F(lib, a_forked_child_counts_anew_and_disturbs_no_job_in_flight)
 
 	ASSERT_OK(npu_fault_arm("delay:200@1,error@2"));
 	ASSERT_OK(SET(self->stream, 0, 1));
-	if (!fork())
+	if (!fork_when_threads_sleep())
 		_exit(!second_job_fails());
 	ASSERT_LT(0, wait(&status));
 	EXPECT_EQ(0, status);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "common/fork.h"
 #include "common/small_stack.h"
 #include "fixture.h"
 
@@ -156,7 +157,7 @@ TEST_F(lib, a_child_holds_nothing_of_its_parents_node)
 	data = npu_buffer_data(large);
 	shared = npu_buffer_data(shareable);
 	ASSERT_TRUE(embedded || count_our_files());
-	if (!fork()) {
+	if (!fork_when_threads_sleep()) {
 		bool mapped = !msync(data, 1, MS_ASYNC);
 
 		if (embedded)

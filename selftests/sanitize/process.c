@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "common/fork.h"
 #include "common/small_stack.h"
 #include "common/test.h"
 #include "fronts/api.h"
@@ -42,7 +43,7 @@ static int status_of(void (*program)(void), int status)
 	pid_t child;
 
 	fflush(NULL);
-	child = fork();
+	child = fork_when_threads_sleep();
 	if (!child) {
 		program();
 		exit(status);
