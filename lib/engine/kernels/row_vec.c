@@ -5,7 +5,7 @@
 /* Single stores stall a vector load of the same bytes, so many are made before the first load. */
 #define GATHERED 64U
 
-NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 count)
+NPU_INLINE void load_row(u32 dtype, float *to, const u8 *from, u64 stride, u64 count)
 {
 	const u64 size = npu_element_size(dtype);
 	u8 packed[GATHERED * sizeof(u16) + sizeof(vf)];
@@ -41,15 +41,10 @@ NPU_INLINE void load_row(float *to, const u8 *from, u32 dtype, u64 stride, u64 c
 
 void npu_row_load(void *to, const u8 *from, u32 dtype, u64 stride, u64 count)
 {
-	if (dtype == NPU_DTYPE_F32)
-		load_row(to, from, NPU_DTYPE_F32, stride, count);
-	else if (dtype == NPU_DTYPE_F16)
-		load_row(to, from, NPU_DTYPE_F16, stride, count);
-	else
-		load_row(to, from, NPU_DTYPE_BF16, stride, count);
+	npu_call_with_float_type(load_row, dtype, to, from, stride, count);
 }
 
-NPU_INLINE void store_row(u8 *to, u32 dtype, u64 stride, const float *from, u64 count)
+NPU_INLINE void store_row(u32 dtype, u8 *to, u64 stride, const float *from, u64 count)
 {
 	const u64 size = npu_element_size(dtype);
 	u64 i = 0;
@@ -72,12 +67,7 @@ NPU_INLINE void store_row(u8 *to, u32 dtype, u64 stride, const float *from, u64 
 
 void npu_row_store(u8 *to, u32 dtype, u64 stride, const void *from, u64 count)
 {
-	if (dtype == NPU_DTYPE_F32)
-		store_row(to, NPU_DTYPE_F32, stride, from, count);
-	else if (dtype == NPU_DTYPE_F16)
-		store_row(to, NPU_DTYPE_F16, stride, from, count);
-	else
-		store_row(to, NPU_DTYPE_BF16, stride, from, count);
+	npu_call_with_float_type(store_row, dtype, to, stride, from, count);
 }
 
 float npu_scalar_load(const struct npu_plan *plan, const struct npu_cmd_scalar *scalar,

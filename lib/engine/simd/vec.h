@@ -89,6 +89,21 @@ NPU_INLINE void vf_store_as(u32 dtype, void *to, vf v)
 		vh_store(to, vf_to_bf16(v));
 }
 
+/*
+ * Call an inline @function with the float type @dtype as a constant first argument. The compiler
+ * then makes a copy for each type, whose loops do not test the type again.
+ */
+#define npu_call_with_float_type(function, dtype, ...) do {		\
+	const u32 float_type = (dtype);					\
+									\
+	if (float_type == NPU_DTYPE_F32)				\
+		function(NPU_DTYPE_F32, __VA_ARGS__);			\
+	else if (float_type == NPU_DTYPE_F16)				\
+		function(NPU_DTYPE_F16, __VA_ARGS__);			\
+	else								\
+		function(NPU_DTYPE_BF16, __VA_ARGS__);			\
+} while (0)
+
 /* Lane i is added to lane i + 8, then likewise with 4, 2 and 1. */
 NPU_INLINE float vf_sum16(const vf parts[VF_PARTS])
 {

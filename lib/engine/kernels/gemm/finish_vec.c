@@ -125,10 +125,5 @@ void npu_gemm_finish_panel(const struct npu_gemm_unit *unit, const struct npu_ge
 {
 	const u32 dtype = unit->gemm->matrices[NPU_GEMM_OUT].dtype;
 
-	if (dtype == NPU_DTYPE_F32)
-		finish_panel_as(NPU_DTYPE_F32, unit, panel, row, col);
-	else if (dtype == NPU_DTYPE_F16)
-		finish_panel_as(NPU_DTYPE_F16, unit, panel, row, col);
-	else
-		finish_panel_as(NPU_DTYPE_BF16, unit, panel, row, col);
+	npu_call_with_float_type(finish_panel_as, dtype, unit, panel, row, col);
 }

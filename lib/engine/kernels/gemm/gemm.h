@@ -22,7 +22,7 @@
 #define NPU_GEMM_SEGMENT	4096U
 /* A quantized b has one scale for at least this many rows. */
 #define NPU_GEMM_GROUP		32U
-/* Dot products read a column of a quantized b in lines of this many bytes, and need a whole one. */
+/* The bytes of a cache line. Dot products read a quantized column in lines, and need a whole one. */
 #define NPU_GEMM_LINE		64U
 
 /* The bounds of a unit, which lay out the worker's scratch. */

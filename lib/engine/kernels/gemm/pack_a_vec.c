@@ -8,7 +8,6 @@
 #include "unit.h"
 
 #define BLOCK_DEPTH	NPU_GEMM_BLOCK_DEPTH
-#define CACHE_LINE	64U
 #define COLUMNS_AHEAD	16U
 
 enum a_layout { A_IN_PLACE, A_BY_COLUMNS, A_BY_ROWS };
@@ -47,7 +46,7 @@ NPU_INLINE void widen_as(u32 dtype, float *to, const u8 *from, u64 count, u64 ah
 {
 	const u64 size = npu_element_size(dtype), last = count - VF_LANES;
 
-	for (u64 i = 0; i < count * size; i += CACHE_LINE)
+	for (u64 i = 0; i < count * size; i += NPU_GEMM_LINE)
 		__builtin_prefetch(from + ahead + i, 0, 2);
 	__builtin_prefetch(from + ahead + count * size - 1, 0, 2);
 	for (u64 i = 0; i < last; i += VF_LANES)
@@ -57,12 +56,7 @@ NPU_INLINE void widen_as(u32 dtype, float *to, const u8 *from, u64 count, u64 ah
 
 NPU_INLINE void widen(u32 dtype, float *to, const u8 *from, u64 count, u64 ahead)
 {
-	if (dtype == NPU_DTYPE_F32)
-		widen_as(NPU_DTYPE_F32, to, from, count, ahead);
-	else if (dtype == NPU_DTYPE_F16)
-		widen_as(NPU_DTYPE_F16, to, from, count, ahead);
-	else
-		widen_as(NPU_DTYPE_BF16, to, from, count, ahead);
+	npu_call_with_float_type(widen_as, dtype, to, from, count, ahead);
 }
 
 static void pack_columns(const struct npu_gemm_unit *unit)
