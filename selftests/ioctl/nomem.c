@@ -180,6 +180,13 @@ TEST_F(nomem, a_failed_cmdbuf_creation_leaves_the_file_usable)
 	FAIL_EACH((close(fd), fd = device_open()), call(fd, DRM_IOCTL_NPU_CMDBUF_CREATE, &args));
 }
 
+/* However the last attempt ended, an accepted job finishes, and then writes the buffer no more. */
+static void finish_job(struct queue *queue)
+{
+	queue->seq = queue_state(queue).submitted;
+	MUST(!queue_sync(queue) && !queue_control(queue, DRM_IOCTL_NPU_QUEUE_DESTROY));
+}
+
 /* On a new queue, a job with one of everything; a norm, since that needs scratch. */
 static void prepare_job(FIXTURE_DATA(nomem) * self, struct queue *queue, struct job *job)
 {
@@ -190,11 +197,8 @@ static void prepare_job(FIXTURE_DATA(nomem) * self, struct queue *queue, struct 
 	};
 	uint32_t signalled;
 
-	/* However the last attempt ended, an accepted job finishes. */
-	if (queue->id) {
-		queue->seq = queue_state(queue).submitted;
-		MUST(!queue_sync(queue) && !queue_control(queue, DRM_IOCTL_NPU_QUEUE_DESTROY));
-	}
+	if (queue->id)
+		finish_job(queue);
 	norm.y = norm.x;
 	*queue = queue_create(self->fd);
 	queue_stage(&self->queue, NPU_FAULT_DELAY, 5);
@@ -223,6 +227,7 @@ TEST_F(nomem, a_failed_submit_changes_nothing)
 	struct job job;
 
 	FAIL_EACH(prepare_job(self, &queue, &job), unchanged_if_refused(&job, job_submit(&job)));
+	finish_job(&queue);
 }
 
 /* It waits without a system call, in which the fault could strike instead. */
@@ -254,6 +259,7 @@ TEST_F(nomem, a_failed_sqe_gets_a_negative_cqe)
 
 	FAIL_EACH((prepare_job(self, &queue, &job), prepare_ring(&ring, &job)),
 		  unchanged_if_refused(&job, submit_by_ring(&ring)));
+	finish_job(&queue);
 	io_uring_queue_exit(&ring);
 }
 

@@ -98,7 +98,9 @@ TEST(top_shows_a_client_idle_then_busy_then_gone)
 	ASSERT_EQ(0, npu_cmdbuf_finalize(cmdbuf));
 	ASSERT_EQ(0, npu_stream_create(device, NPU_PRIORITY_NORMAL, &stream));
 	do {
-		ASSERT_EQ(0, npu_stream_submit(stream, cmdbuf));
+		/* The work must outlast the start of top, which takes seconds on a debug kernel. */
+		for (int i = 0; i < 32; i++)
+			ASSERT_EQ(0, npu_stream_submit(stream, cmdbuf));
 		ASSERT_EQ(1, top(&row)) TH_LOG("%s", output);
 	} while (row.busy == 0);
 	EXPECT_TRUE(row.busy <= 100 && row.time > 0) TH_LOG("%s", output);
