@@ -8,14 +8,15 @@
 #include "unit.h"
 
 #define TILE		NPU_GEMM_TILE
+#define LINE		NPU_GEMM_LINE
 #define MAX_ROWS	NPU_GEMM_DOT_ROWS
 #define MAX_COLS	(8U / VF_PARTS)
 /* The columns that are summed together, as far as the registers go. */
 #define COLS(rows)	((rows) == 1 || VF_REGISTERS == 32 ? MAX_COLS : MAX_COLS / 2)
 /* Each tile of k of an NZ weight is a stream of its own. This many are read side by side. */
-#define PASS_TILES	8U
+#define PASS_TILES	6U
 /* Those streams are too short for the processor to foresee, so they are prefetched this far. */
-#define LEAD_COLS	32U
+#define LEAD_COLS	48U
 /* Of any other b, this many columns are done at once, so that their lanes stay in the cache. */
 #define CHUNK_COLS	32U
 
@@ -36,52 +37,90 @@ struct dot_pass {
 	bool first;
 };
 
-/* What to prefetch of an NZ weight: a later column than @col, or an early one of the next pass. */
-NPU_INLINE const u8 *tiles_ahead(const struct dot_pass *pass, u64 col, u64 col_step)
-{
-	const u64 span = npu_round_up(pass->cols, TILE), at = col + npu_min(span, LEAD_COLS);
-
-	return pass->b + (at < span ? at * col_step : pass->next + (at - span) * col_step);
-}
-
-NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 rows, bool tiled)
+/* Add one tile of k to the lanes in @sums. The columns of b lie at @offsets. */
+NPU_INLINE void add_tile(vf *sums, const float *a, const u8 *b, const u64 *offsets, u32 dtype,
+			 u64 rows)
 {
 	const u64 size = npu_element_size(dtype), cols = COLS(rows);
-	const u64 col_step = tiled ? TILE * size : pass->col_step;
-	const u64 lead = col + cols + MAX_COLS <= pass->left ? MAX_COLS : 0;
-	const u8 *ahead = tiled ? tiles_ahead(pass, col, col_step) :
-				  pass->b + (col + lead) * col_step;
-	float *lanes = pass->lanes + col * rows * TILE;
-	vf sums[MAX_COLS * MAX_ROWS * VF_PARTS];
-	const float *a = pass->a;
-	const u8 *b = pass->b + col * col_step;
-	u64 column[MAX_COLS];
+
+	for_each_unrolled(u64 i = 0; i < cols * VF_PARTS; i++) {
+		const u64 c = i / VF_PARTS, v = i % VF_PARTS;
+		vf term = vf_load_as(dtype, b + offsets[c] + v * VF_LANES * size);
+
+		for_each_unrolled(u64 r = 0; r < rows; r++) {
+			vf *sum = &sums[(c * rows + r) * VF_PARTS + v];
+
+			*sum = vf_fma(vf_load(a + r * NPU_GEMM_A_PITCH + v * VF_LANES), term, *sum);
+		}
+	}
+}
+
+/*
+ * The tiles are unrolled so that each stream has loads of its own. One load that went from stream
+ * to stream would make the processor prefetch along that stride, which costs bandwidth.
+ */
+NPU_INLINE void add_nz_tiles(vf *sums, const struct dot_pass *pass, u64 col, u32 dtype, u64 rows)
+{
+	const u64 step = TILE * npu_element_size(dtype), span = npu_round_up(pass->cols, TILE);
+	const u64 cols = COLS(rows), lead = col + npu_min(span, LEAD_COLS);
+	/* This is a later column, or an early one of the next pass. */
+	const u8 *ahead = pass->b + (lead < span ? lead * step : pass->next + (lead - span) * step);
+	const u8 *b = pass->b + col * step;
+	u64 offsets[MAX_COLS];
+
+	for_each_unrolled(u64 c = 0; c < cols; c++)
+		offsets[c] = c * step;
+	for_each_unrolled(u64 tile = 0; tile < PASS_TILES; tile++) {
+		const u64 at = tile * pass->tile_step;
+
+		if (tile == pass->nr_tiles)
+			break;
+		for_each_unrolled(u64 i = 0; i < cols * step; i += LINE)
+			__builtin_prefetch(ahead + at + i);
+		add_tile(sums, pass->a + tile * TILE, b + at, offsets, dtype, rows);
+	}
+}
+
+/* Memory is quickest if the next columns are prefetched one after the other, not side by side. */
+NPU_INLINE void add_nd_tiles(vf *sums, const struct dot_pass *pass, u64 col, u32 dtype, u64 rows)
+{
+	const u64 step = TILE * npu_element_size(dtype), cols = COLS(rows);
+	const u64 col_bytes = npu_max(pass->nr_tiles * step, LINE);
+	const u8 *b = pass->b + col * pass->col_step;
+	const u8 *ahead = col + 2ULL * MAX_COLS <= pass->left ? b + MAX_COLS * pass->col_step : NULL;
+	u64 offsets[MAX_COLS], fetched = 0;
 
 	/* In place of a column that is not there, the last one is computed again. */
 	for_each_unrolled(u64 c = 0; c < cols; c++)
-		column[c] = (tiled ? c : npu_min(c, pass->cols - col - 1)) * col_step;
-	for_each_unrolled(u64 i = 0; i < cols * rows * VF_PARTS; i++)
-		sums[i] = pass->first ? (vf) {} : vf_load(lanes + i * VF_LANES);
-	for (u64 tile = 0; tile < pass->nr_tiles; tile++, a += TILE) {
-		for_each_unrolled(u64 i = 0; i < cols * VF_PARTS; i++) {
-			const u64 c = i / VF_PARTS, v = i % VF_PARTS;
-			vf term = vf_load_as(dtype, b + column[c] + v * VF_LANES * size);
-
-			if (!v && !tiled)
-				__builtin_prefetch(ahead + column[c], 0, 2);
-			if (!v && tiled && column[c] % NPU_GEMM_LINE == 0)
-				__builtin_prefetch(ahead + column[c], 0, 3);
-			for_each_unrolled(u64 r = 0; r < rows; r++) {
-				vf *sum = &sums[(c * rows + r) * VF_PARTS + v];
-
-				*sum = vf_fma(vf_load(a + r * NPU_GEMM_A_PITCH + v * VF_LANES), term,
-					      *sum);
+		offsets[c] = npu_min(c, pass->cols - col - 1) * pass->col_step;
+	for (u64 tile = 0; tile < pass->nr_tiles; tile++) {
+		for_each_unrolled(u64 i = 0; i < cols * step; i += LINE) {
+			if (!ahead)
+				break;
+			__builtin_prefetch(ahead + fetched);
+			fetched += LINE;
+			if (fetched >= col_bytes) {
+				fetched -= col_bytes;
+				ahead += pass->col_step;
 			}
 		}
-		b += pass->tile_step;
-		ahead += pass->tile_step;
+		add_tile(sums, pass->a + tile * TILE, b + tile * step, offsets, dtype, rows);
 	}
-	for_each_unrolled(u64 i = 0; i < cols * rows * VF_PARTS; i++)
+}
+
+NPU_INLINE void add_columns(const struct dot_pass *pass, u64 col, u32 dtype, u64 rows, bool tiled)
+{
+	const u64 count = COLS(rows) * rows * VF_PARTS;
+	float *lanes = pass->lanes + col * rows * TILE;
+	vf sums[MAX_COLS * MAX_ROWS * VF_PARTS];
+
+	for_each_unrolled(u64 i = 0; i < count; i++)
+		sums[i] = pass->first ? (vf) {} : vf_load(lanes + i * VF_LANES);
+	if (tiled)
+		add_nz_tiles(sums, pass, col, dtype, rows);
+	else
+		add_nd_tiles(sums, pass, col, dtype, rows);
+	for_each_unrolled(u64 i = 0; i < count; i++)
 		vf_store(lanes + i * VF_LANES, sums[i]);
 }
 
@@ -89,7 +128,7 @@ NPU_INLINE void add_tiles(const struct dot_pass *pass, u64 col, u32 dtype, u64 r
 	static void add_pass_##type##_##tiled##_##rows(struct dot_pass pass) \
 	{ \
 		for (u64 col = 0; col < pass.cols; col += COLS(rows)) \
-			add_tiles(&pass, col, NPU_DTYPE_##type, rows, tiled); \
+			add_columns(&pass, col, NPU_DTYPE_##type, rows, tiled); \
 	}
 #define LIST(type, tiled, rows) [NPU_DTYPE_##type][tiled][rows] = add_pass_##type##_##tiled##_##rows,
 #define ROWS(ROW, type, tiled) ROW(type, tiled, 1) ROW(type, tiled, 2) ROW(type, tiled, 3)
