@@ -5,6 +5,8 @@
 
 #include "pool.h"
 
+#define NPU_CACHE_LINE 64
+
 /* Each returns 0, or -EINVAL with the cause in @why. */
 int npu_cpu_choose_threads(u32 wanted, u32 *threads, char *why, size_t why_size);
 int npu_cpu_choose_isa(u32 *isa, char *why, size_t why_size);

@@ -10,7 +10,8 @@
  * for that, so one seat stays empty.
  *
  * A seated thread that finds no task spins for about as long as a task takes, because the next
- * phase is usually that near. Then it gives up its seat and sleeps.
+ * phase is usually that near. Meanwhile it prefetches, as weight.h explains. Then it gives up its
+ * seat and sleeps.
  */
 
 #include <errno.h>
@@ -23,6 +24,7 @@
 #include <time.h>
 
 #include "cpu.h"
+#include "weight.h"
 
 #define NS_PER_S	1000000000ULL
 /* How long a seated thread looks for the next task before it sleeps: about one task. */
@@ -31,7 +33,6 @@
 #define SUBMIT_GAP_NS	20000ULL
 /* The lock is held for less time than a sleep would take. */
 #define LOCK_SPINS	256
-#define CACHE_LINE	64
 
 struct npu_pool_waiter {
 	bool (*done)(void *arg);
@@ -64,7 +65,7 @@ struct npu_pool {
 	u64 last_submit;
 	bool stopping;
 	/* Incremented to make the spinning threads look again. They read it without the lock. */
-	_Alignas(CACHE_LINE) atomic_uint changes;
+	_Alignas(NPU_CACHE_LINE) atomic_uint changes;
 	/*
 	 * While there are tasks that their submitter may be about to run itself, the number of that
 	 * offer, and otherwise 0. A spinning thread comes only for an offer that stays a while, so
@@ -74,7 +75,7 @@ struct npu_pool {
 	u32 nr_offers;
 
 	/* The first nr_free entries of free_seats are free. */
-	_Alignas(CACHE_LINE) u32 nr_free;
+	_Alignas(NPU_CACHE_LINE) u32 nr_free;
 	struct npu_worker *free_seats[NPU_POOL_MAX_THREADS];
 	struct npu_worker *seats[NPU_POOL_MAX_THREADS];
 	u32 nr_started;
@@ -175,6 +176,8 @@ void npu_pool_submit(struct npu_pool *pool, struct npu_sched_queue *queue,
 		     struct npu_sched_job *job, u64 now)
 {
 	pool->last_submit = now;
+	if (queue->head)
+		job->weight = npu_weight_find(job);
 	npu_sched_submit(&pool->sched, queue, job, now);
 }
 
@@ -216,16 +219,19 @@ void npu_pool_unlock(struct npu_pool *pool)
 }
 
 /* Drop the lock until something changes or the time is @until. Returns the time. */
-static u64 spin(struct npu_pool *pool, u64 until)
+static u64 spin(struct npu_pool *pool, const struct npu_worker *worker, u64 until)
 {
 	u32 seen = atomic_load_explicit(&pool->changes, memory_order_relaxed), offer = 0;
+	struct npu_weight_list weights;
 
+	npu_weight_choose(&weights, &pool->sched, worker->number);
 	pool->spinning++;
 	pthread_mutex_unlock(&pool->lock);
 	for (u32 i = 1; atomic_load_explicit(&pool->changes, memory_order_relaxed) == seen; i++) {
 		if (i % 16 == 0 && (offer_stays(pool, &offer) || npu_pool_now() >= until))
 			break;
-		npu_cpu_relax();
+		if (!npu_weight_prefetch(&weights))
+			npu_cpu_relax();
 	}
 	npu_pool_lock(pool);
 	pool->spinning--;
@@ -264,7 +270,7 @@ static void work(struct npu_pool *pool, const struct npu_pool_waiter *waiter)
 		} else if (!npu_sched_ready(&pool->sched, 1)) {
 			if (now >= leave || !worth_staying(pool, waiter))
 				break;
-			now = spin(pool, leave);
+			now = spin(pool, worker, leave);
 		}
 	}
 	npu_cpu_fp_leave(saved);
@@ -390,7 +396,7 @@ int npu_pool_create(const struct npu_pool_config *config, struct npu_pool **out,
 		ret = npu_cpu_choose_isa(&isa, why, why_size);
 	if (ret)
 		return ret;
-	pool = aligned_alloc(CACHE_LINE, sizeof(*pool));
+	pool = aligned_alloc(NPU_CACHE_LINE, sizeof(*pool));
 	if (!pool) {
 		snprintf(why, why_size, "out of memory");
 		return -ENOMEM;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 engine_tests = selftests/engine/scheduler selftests/engine/pool selftests/engine/task_time \
-	selftests/engine/commands selftests/engine/bf16_dot
+	selftests/engine/commands selftests/engine/bf16_dot selftests/engine/weight
 check_PROGRAMS += $(engine_tests)
 suite_host += $(engine_tests)
 EXTRA_DIST += selftests/engine/fill_job.h

@@ -22,6 +22,8 @@ struct npu_op {
 	u32 nr_fields;
 	/* Why a task may call npu_task_fail(), as in "an index is out of range", or NULL. */
 	const char *failure;
+	/* NPU_AT() of an input that is worth prefetching before the command's turn, or 0. */
+	u32 weight;
 
 	/*
 	 * Optional, and called once all rules of the fields hold. It refuses whatever else could

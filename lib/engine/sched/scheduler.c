@@ -142,6 +142,8 @@ static void end_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 	if (job->result)
 		queue->poisoned = true;
 	queue->head = job->next;
+	if (queue->head && queue->head == queue->first_with_weight)
+		queue->first_with_weight = queue->head->next_with_weight;
 	job->blocked = false;
 	job->next = NULL;
 	*sched->ended_tail = job;
@@ -191,6 +193,11 @@ static bool run_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 
 	if (!program || !program->size)
 		return false;
+	/* In a long queue, the next job has left the caches since it was submitted. */
+	if (queue->head->next) {
+		__builtin_prefetch(queue->head->next);
+		__builtin_prefetch(&queue->head->next->next);
+	}
 	/* Time spent idle earns no credit. */
 	queue->virtual_ns = npu_max(queue->virtual_ns, sched->virtual_ns);
 	queue->offset = 0;
@@ -283,6 +290,16 @@ static void advance(struct npu_sched *sched, struct npu_sched_queue *queue, u64 
 	}
 }
 
+static void add_with_weight(struct npu_sched_queue *queue, struct npu_sched_job *job)
+{
+	job->next_with_weight = NULL;
+	if (queue->first_with_weight)
+		queue->last_with_weight->next_with_weight = job;
+	else
+		queue->first_with_weight = job;
+	queue->last_with_weight = job;
+}
+
 void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
 		      struct npu_sched_job *job, u64 now)
 {
@@ -291,6 +308,8 @@ void npu_sched_submit(struct npu_sched *sched, struct npu_sched_queue *queue,
 	if (queue->head) {
 		queue->tail->next = job;
 		queue->tail = job;
+		if (job->weight.size)
+			add_with_weight(queue, job);
 		return;
 	}
 	queue->head = job;

@@ -23,6 +23,11 @@
 #define NPU_SCHED_NEVER (~0ULL)
 #define NPU_SCHED_RANGES 16U
 
+struct npu_span {
+	const u8 *data;
+	u64 size;
+};
+
 /* The back end zeroes it, and keeps it and all it points to alive until it is popped. */
 struct npu_sched_job {
 	/* NULL for a job that only takes its turn. */
@@ -31,6 +36,8 @@ struct npu_sched_job {
 	void *const *slots;
 	/* program->scratch_size bytes, NPU_SCRATCH_ALIGN aligned. One queue's jobs may share it. */
 	void *scratch;
+	/* Optional: memory that the back end would like to prefetch while the job waits. */
+	struct npu_span weight;
 	u32 fault;
 	u32 fault_ms;
 	/* Do not start before npu_sched_unblock(). The job may still be cancelled meanwhile. */
@@ -44,6 +51,7 @@ struct npu_sched_job {
 
 	struct npu_sched_queue *queue;
 	struct npu_sched_job *next;
+	struct npu_sched_job *next_with_weight;
 };
 
 enum npu_sched_state {
@@ -54,10 +62,13 @@ enum npu_sched_state {
 	NPU_SCHED_RUNNING,
 };
 
-/* The back end may read head and poisoned. A queue may be freed once head is NULL. */
+/* The back end may read the first group of fields. A queue may be freed once head is NULL. */
 struct npu_sched_queue {
 	struct npu_sched_job *head;
 	struct npu_sched_job *tail;
+	/* Those jobs behind the head that have a weight, linked by their next_with_weight. */
+	struct npu_sched_job *first_with_weight;
+	struct npu_sched_job *last_with_weight;
 	bool poisoned;
 
 	enum npu_sched_state state;
@@ -95,7 +106,7 @@ struct npu_sched_queue {
 };
 
 struct npu_sched {
-	/* The running queues that a worker compares when it looks for a task. */
+	/* The running queues that a worker compares to find a task. The back end may read it. */
 	struct npu_sched_queue *active;
 	/* The other running queues, by virtual time and by deadline, and their ready tasks. */
 	struct npu_heap_node *parked_by_turn;

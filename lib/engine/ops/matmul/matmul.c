@@ -118,6 +118,7 @@ static void matmul_plan(struct npu_plan *plan)
 
 const struct npu_op npu_matmul_op = {
 	NPU_DESCRIPTION("matmul", 1, fields),
+	.weight = NPU_AT(b),
 	.check = matmul_check,
 	.plan = matmul_plan,
 	.count_tasks = npu_gemm_count_tasks,

@@ -86,6 +86,7 @@ static void quantized_matmul_plan(struct npu_plan *plan)
 
 const struct npu_op npu_quantized_matmul_op = {
 	NPU_DESCRIPTION("quantized_matmul", 2, fields),
+	.weight = NPU_AT(b),
 	.check = quantized_matmul_check,
 	.plan = quantized_matmul_plan,
 	.count_tasks = npu_gemm_count_tasks,
