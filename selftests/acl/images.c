@@ -66,6 +66,22 @@ TEST(convolution_in_groups_with_a_bias)
 	}
 }
 
+/* With so many channels, each row of the window is a product of its own. */
+TEST(convolution_of_many_channels_is_rounded_once)
+{
+	for_each_float(dtype) {
+		int64_t w = turn % 2 ? 26 : 5;
+		struct grid *x = GRID(dtype, 1, 43, 3, w), *weight = GRID(dtype, 2, 43, 3, 3);
+		struct grid *bias = GRID(dtype, 2), *y = GRID(dtype, 1, 2, 3, w);
+
+		RUN(Convolution, of(x), of(weight), of(bias), INTS(1, 1), INTS(1, 1), INTS(1, 1),
+		    false, NULL, 1, of(y), 0);
+		EXPECT_GRID(y, ABSOLUTE, AT(bias, j) + SUM(c, 43, SUM(p, 9,
+			    AT(weight, j, c, p / 3, p % 3) *
+			    pixel(x, i, c, k - 1 + p / 3, l - 1 + p % 3, 0))));
+	}
+}
+
 TEST(depthwise_and_transposed_convolution_of_one_dim)
 {
 	for_each_float(dtype) {

@@ -78,12 +78,28 @@ class Windows(Case):
             y = g.Conv(g.input(x), self.operand(g, weight), *bias, group=groups, **window)
             self.check(g, self.pick(g.Identity, g.Relu, g.Sigmoid)(y))
 
+    def test_convolutions_with_many_channels_or_long_lines(self):
+        """These go by the rows of the window, by the lines of the image, or both."""
+        for _ in range(100):
+            g, spatial = Graph(), self.pick(1, 2, 2, 2)
+            dtype, window = self.pick(np.float32, np.float16), self.window(spatial)
+            inputs, outputs = self.pick(5, 64, 131), self.pick(1, 16, 37)
+            extents = [self.number(7, 9), self.pick(8, 30, 77)][-spatial:]
+            x = self.array([self.number(1, 2), inputs, *extents], dtype)
+            weight = self.array([outputs, inputs, *window["kernel_shape"]], dtype) / 8
+            bias = [self.operand(g, self.array(outputs, dtype))][:self.number(0, 1)]
+            y = g.Conv(g.input(x), self.operand(g, weight), *bias, **window)
+            if self.number(0, 1):
+                y = g.Add(y, g.input(self.array([outputs] + [1] * spatial, dtype)))
+            self.check(g, self.pick(g.Identity, g.Relu)(y))
+
     def test_convolutions_that_work_in_pieces(self):
-        for dims, groups in itertools.product([(2, 24, 61, 67), (9, 24, 29, 31)], [1, 2, 24]):
-            g = Graph()
+        shapes = [(2, 24, 61, 67), (9, 24, 29, 31), (1, 48, 300, 21), (24, 48, 19, 21)]
+        for dims, groups in itertools.product(shapes, [1, 2, 24]):
+            g, channels = Graph(), dims[1]
             x = g.input(self.array(dims))
-            y = g.Conv(x, self.array([24, 24 // groups, 3, 3]), self.array(24), group=groups,
-                       pads=[1] * 4)
+            y = g.Conv(x, self.array([channels, channels // groups, 3, 3]), self.array(channels),
+                       group=groups, pads=[1] * 4)
             self.check(g, g.Relu(g.Add(y, x)))
 
     def test_a_sum_after_a_convolution_broadcasts_either_way(self):

@@ -115,12 +115,19 @@ class Partitions(unittest.TestCase):
             self.assertLess(resident_bytes() - before, 1.3 * weight.nbytes)
             del session
 
+    def test_a_convolution_of_a_wide_image_does_not_copy_its_windows(self):
+        g = Graph()
+        y = g.Conv(g.input(random(1, 64, 30, 30)), random(32, 64, 3, 3), pads=[1] * 4)
+        kinds = [kind for kind, _ in traced_commands(g, g.GlobalAveragePool(y))]
+        self.assertEqual(kinds[:4], ["pad", "matmul", "matmul", "matmul"])
+
     def test_a_net_with_hundreds_of_large_convolutions_fits_a_command_buffer(self):
         """Computing it would take too long, so the job is made to fail."""
         g = Graph()
         x, weight = g.input(random(1, 64, 256, 256)), g.constant(random(64, 64, 3, 3))
         for _ in range(350):
-            x = g.Relu(g.Conv(x, weight, pads=[1] * 4))
+            # With dilation the windows have to be copied, which is done in many pieces.
+            x = g.Relu(g.Conv(x, weight, pads=[2] * 4, dilations=[2, 2]))
         session = rig.on_device(g.model(x), optimize=False)
         self.assertEqual(rig.libnpu.npu_fault_arm(b"error@1"), 0)
         self.addCleanup(rig.libnpu.npu_fault_arm, b"")

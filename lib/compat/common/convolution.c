@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Convolution as a matrix product. Each position of the window is one row of a matrix, which is
- * multiplied by the filter. If the strides allow it, as for a 1x1 window, that matrix is a view of
- * the input. Otherwise it is a copy, many times as large as the input, so it is made and used up
- * in pieces that stay in the cache.
+ * Convolution as matrix products. Each position of the window is one row of a matrix, which is
+ * multiplied by the filter. If the strides allow it, that matrix is a view of the input. Otherwise it
+ * is a copy, many times as large as the input, so it is made and used up in pieces that stay in the
+ * cache.
+ *
+ * The copy is slow, above all between cores that share no cache. Two things avoid it or shrink it.
+ * A large window is cut into parts, one for each of its rows, since the elements of one row follow
+ * each other in the input. The products of the parts are added up. And where the lines of the image
+ * do not follow each other evenly, each line can be a matrix of its own.
  */
 
 #include <inttypes.h>
@@ -12,28 +17,57 @@
 
 /* The elements of a piece. Pieces grow if there would be too many for a command buffer. */
 #define PIECE_ELEMENTS	(512UL * 1024)
+/* Each part is a command, which reads and writes the whole result. */
+#define MIN_PART_DEPTH	128
+#define MAX_PARTS	16
+/* A part of the filter is read again for each line, so it must serve many rows and stay cached. */
+#define MIN_LINE	24
+#define MAX_LINE_FILTER	(256UL * 1024)
 
-/* A part of the work. All three tensors start with [N, positions...] and end with channels. */
+/* A share of the work. All three tensors start with [N, positions...] and end with channels. */
 struct convolution_piece {
 	const struct npu_tensor *windows;
 	const struct npu_tensor *residual;
 	const struct npu_tensor *out;
 };
 
+/* How the positions of a piece are grouped into matrices. */
+struct convolution_matrices {
+	uint64_t images;
+	uint64_t lines;
+	uint64_t rows;
+};
+
+bool compose_filter_dims(const struct npu_tensor *weight, uint64_t groups, uint64_t *dims)
+{
+	uint64_t depth = 1, parts = 1;
+
+	if (weight->rank <= 2 || !groups || weight->dims[0] % groups)
+		return false;
+	for (uint32_t i = 1; i < weight->rank; i++)
+		depth *= weight->dims[i];
+	if (groups == 1 && weight->rank == 4 && depth && weight->dims[2] <= MAX_PARTS &&
+	    depth / weight->dims[2] >= MIN_PART_DEPTH)
+		parts = weight->dims[2];
+	dims[FILTER_GROUPS] = groups;
+	dims[FILTER_PARTS] = parts;
+	dims[FILTER_DEPTH] = depth / parts;
+	dims[FILTER_OUTPUTS] = weight->dims[0] / groups;
+	return true;
+}
+
 const struct npu_tensor *compose_filter_matrix(struct composer *c, const struct npu_tensor *weight,
 					       uint64_t groups)
 {
-	uint64_t dims[] = { groups, 1, groups ? weight->dims[0] / groups : 0 };
+	uint64_t dims[FILTER_RANK] = {};
 
-	if (!compose_require(c, weight->rank > 2 && groups && weight->dims[0] % groups == 0,
+	if (!compose_require(c, compose_filter_dims(weight, groups, dims),
 			     "a weight of %s does not suit a convolution in %" PRIu64 " groups",
 			     compose_shape(weight), groups))
 		return compose_failed(c);
-	for (uint32_t i = 1; i < weight->rank; i++)
-		dims[1] *= weight->dims[i];
 	weight = compose_split_axis(c, weight, 0, groups);
 	weight = compose_move_axis(c, compose_move_axis(c, weight, 2, -1), 1, -1);
-	return compose_reshape(c, weight, 3, dims);
+	return compose_reshape(c, weight, FILTER_RANK, dims);
 }
 
 /* View @t, whose last dim is channels, with the groups of them as a new first dim. */
@@ -52,26 +86,90 @@ static uint64_t count_rows(const struct npu_tensor *out)
 	return rows;
 }
 
+/* The elements of @windows that go with one part of @filter. */
+static const struct npu_tensor *part_of(struct composer *c, const struct npu_tensor *windows,
+					const struct npu_tensor *filter, uint64_t part)
+{
+	if (filter->dims[FILTER_PARTS] > 1)
+		windows = compose_slice(c, windows, -3, part, 1, 1);
+	return by_group(c, windows, filter->dims[FILTER_GROUPS]);
+}
+
+/* Can as_matrices() do without a copy? */
+static bool has_matrices(struct composer *c, const struct npu_tensor *t,
+			 const struct convolution_matrices *m, uint64_t cols)
+{
+	const uint64_t dims[] = { t->dims[0], m->images, m->lines, m->rows, cols };
+
+	return compose_try_reshape(c, t, ARRAY_SIZE(dims), dims);
+}
+
+/* Arrange @t, whose first dim is the groups, as [groups, images, lines, rows, @cols]. */
+static const struct npu_tensor *as_matrices(struct composer *c, const struct npu_tensor *t,
+					    const struct convolution_matrices *m, uint64_t cols)
+{
+	const uint64_t dims[] = { t->dims[0], m->images, m->lines, m->rows, cols };
+
+	return compose_reshape(c, t, ARRAY_SIZE(dims), dims);
+}
+
+/* Set @m, and return whether those matrices are views of the windows, so that nothing is copied. */
+static bool choose_matrices(struct composer *c, const struct npu_tensor *filter,
+			    const struct convolution_piece *piece, struct convolution_matrices *m)
+{
+	const struct npu_tensor *out = piece->out, *part = part_of(c, piece->windows, filter, 0);
+	const struct convolution_matrices by_lines = {
+		.images = out->dims[0],
+		.lines = out->rank > 3 ? out->dims[1] : 1,
+		.rows = out->dims[out->rank - 2],
+	};
+	uint64_t depth = filter->dims[FILTER_DEPTH];
+
+	*m = (struct convolution_matrices){ 1, 1, count_rows(out) };
+	if (has_matrices(c, part, m, depth))
+		return true;
+	if (by_lines.rows < MIN_LINE || depth * filter->dims[FILTER_OUTPUTS] > MAX_LINE_FILTER ||
+	    !has_matrices(c, part, &by_lines, depth))
+		return false;
+	*m = by_lines;
+	return true;
+}
+
 static void multiply(struct composer *c, const struct convolution *convolution,
 		     const struct convolution_piece *piece)
 {
-	const uint64_t *filter = convolution->filter->dims;
-	uint64_t groups = filter[0], rows = count_rows(piece->out);
-	const uint64_t a_dims[] = { groups, rows, filter[1] }, dims[] = { groups, rows, filter[2] };
+	const struct npu_tensor *filter = convolution->filter, *out, *sums;
+	uint64_t groups = filter->dims[FILTER_GROUPS], parts = filter->dims[FILTER_PARTS];
+	uint64_t depth = filter->dims[FILTER_DEPTH], outputs = filter->dims[FILTER_OUTPUTS];
 	/* The command has only some activations. */
 	bool fused = convolution->activation <= NPU_EXP;
-	struct npu_matmul op = { .size = sizeof(op), .b = convolution->filter,
-				 .flags = piece->residual ? NPU_MATMUL_ACTIVATE_LAST : 0,
-				 .activation = fused ? convolution->activation : NPU_IDENTITY };
+	struct npu_matmul op = { .size = sizeof(op) };
+	struct convolution_matrices m;
 
-	op.a = compose_reshape(c, by_group(c, piece->windows, groups), 3, a_dims);
-	op.out = compose_try_reshape(c, by_group(c, piece->out, groups), 3, dims);
+	choose_matrices(c, filter, piece, &m);
+	/* The result is dense, so this is a view. */
+	out = as_matrices(c, by_group(c, piece->out, groups), &m, outputs);
+	sums = out;
+	if (parts > 1 && out->dtype != NPU_F32)
+		sums = compose_temporary(c, NPU_F32, out->rank, out->dims);
 	if (convolution->bias)
-		op.bias = compose_unsqueeze(c, by_group(c, convolution->bias, groups), 1);
+		op.bias = as_matrices(c, by_group(c, convolution->bias, groups),
+				      &(struct convolution_matrices){ 1, 1, 1 }, outputs);
 	if (piece->residual)
-		op.residual = compose_reshape(c, by_group(c, piece->residual, groups), 3, dims);
-	compose_call(c, npu_cmdbuf_matmul(c->cmdbuf, &op));
-	if (op.activation != convolution->activation)
+		op.residual = as_matrices(c, by_group(c, piece->residual, groups), &m, outputs);
+	for (uint64_t part = 0; part < parts; part++) {
+		bool last = part + 1 == parts;
+
+		op.a = as_matrices(c, part_of(c, piece->windows, filter, part), &m, depth);
+		op.b = compose_unsqueeze(c, compose_slice(c, filter, FILTER_PARTS, part, 1, 1), 1);
+		op.out = last ? out : sums;
+		op.activation = last && fused ? convolution->activation : NPU_IDENTITY;
+		op.flags = last && op.residual ? NPU_MATMUL_ACTIVATE_LAST : 0;
+		compose_call(c, npu_cmdbuf_matmul(c->cmdbuf, &op));
+		op.bias = NULL;
+		op.residual = sums;
+	}
+	if (!fused)
 		compose_unary(c, convolution->activation, piece->out, piece->out);
 }
 
@@ -85,7 +183,7 @@ static void multiply_depthwise(struct composer *c, const struct convolution *con
 	const struct npu_tensor *windows = piece->windows, *out = piece->out, *taps, *sums;
 	uint32_t spatial = out->rank - 2;
 
-	taps = compose_reshape(c, convolution->filter, 2, convolution->filter->dims);
+	taps = compose_squeeze(c, convolution->filter, 1U << FILTER_PARTS | 1U << FILTER_OUTPUTS);
 	taps = compose_copy(c, compose_move_axis(c, taps, 0, 1), NULL);
 	taps = compose_reshape(c, taps, spatial + 1, windows->dims + 1 + spatial);
 	sums = compose_temporary(c, NPU_F32, windows->rank, windows->dims);
@@ -101,7 +199,8 @@ static void multiply_depthwise(struct composer *c, const struct convolution *con
 
 static bool is_depthwise(const struct npu_tensor *filter, uint64_t channels)
 {
-	return channels > 1 && filter->dims[0] == channels && filter->dims[2] == 1;
+	return channels > 1 && filter->dims[FILTER_GROUPS] == channels &&
+	       filter->dims[FILTER_OUTPUTS] == 1;
 }
 
 /* Up to @count indices of dim @dim of @whole, from @start on. */
@@ -131,7 +230,9 @@ static uint64_t even_part(uint64_t extent, uint64_t most)
 static void work_in_pieces(struct composer *c, const struct convolution *convolution,
 			   const struct convolution_piece *whole, bool depthwise)
 {
-	uint64_t total = compose_elements(whole->windows), most = PIECE_ELEMENTS;
+	/* The parts are copied one at a time. */
+	uint64_t most = PIECE_ELEMENTS * convolution->filter->dims[FILTER_PARTS];
+	uint64_t total = compose_elements(whole->windows);
 	uint64_t images = whole->out->dims[0], rows = whole->out->dims[1], image_step, row_step;
 
 	if (total / c->most_pieces > most)
@@ -154,8 +255,9 @@ static void work_in_pieces(struct composer *c, const struct convolution *convolu
 static const struct npu_tensor *make_result(struct composer *c, const struct npu_tensor *windows,
 					    const struct convolution *convolution, uint32_t dtype)
 {
-	const struct npu_tensor *filter = convolution->filter, *bias = convolution->bias;
-	uint64_t dims[NPU_MAX_RANK], depth = 1, outputs = filter->dims[0] * filter->dims[2];
+	const uint64_t *filter = convolution->filter->dims, groups = filter[FILTER_GROUPS];
+	uint64_t dims[NPU_MAX_RANK], depth = 1, outputs = groups * filter[FILTER_OUTPUTS];
+	const struct npu_tensor *bias = convolution->bias;
 	uint32_t spatial = windows->rank / 2 - 1;
 
 	for (uint32_t i = 0; i < windows->rank; i++) {
@@ -165,7 +267,7 @@ static const struct npu_tensor *make_result(struct composer *c, const struct npu
 			depth *= windows->dims[i];
 	}
 	dims[1 + spatial] = outputs;
-	compose_require(c, filter->rank == 3 && filter->dims[0] * filter->dims[1] == depth,
+	compose_require(c, groups * filter[FILTER_PARTS] * filter[FILTER_DEPTH] == depth,
 			"the input has %" PRIu64 " channels, which does not suit the weight",
 			windows->dims[windows->rank - 1]);
 	compose_require(c, !bias || (bias->rank == 1 && bias->dims[0] == outputs),
@@ -181,10 +283,9 @@ const struct npu_tensor *compose_convolution(struct composer *c, const struct np
 	struct convolution_piece whole = {
 		.windows = compose_windows(c, x, &convolution->window, 0),
 	};
-	const uint64_t *filter = convolution->filter->dims;
 	bool depthwise = is_depthwise(convolution->filter, x->dims[1]);
+	struct convolution_matrices matrices;
 	const struct npu_tensor *result;
-	uint64_t matrices[3];
 
 	if (c->error)
 		return compose_failed(c);
@@ -199,12 +300,8 @@ const struct npu_tensor *compose_convolution(struct composer *c, const struct np
 	if (c->error)
 		return compose_failed(c);
 
-	matrices[0] = filter[0];
-	matrices[1] = count_rows(whole.out);
-	matrices[2] = filter[1];
 	if (!compose_elements(whole.windows) ||
-	    (!depthwise &&
-	     compose_try_reshape(c, by_group(c, whole.windows, filter[0]), 3, matrices)))
+	    (!depthwise && choose_matrices(c, convolution->filter, &whole, &matrices)))
 		multiply(c, convolution, &whole);
 	else
 		work_in_pieces(c, convolution, &whole, depthwise);
@@ -247,7 +344,12 @@ const struct npu_tensor *compose_transposed_convolution(struct composer *c,
 							const struct npu_tensor *out)
 {
 	struct convolution plain = { .window = *window, .bias = bias };
-	uint64_t dims[] = { groups, groups ? weight->dims[0] / groups : 0, weight->dims[1] };
+	uint64_t dims[] = {
+		[FILTER_GROUPS] = groups,
+		[FILTER_PARTS] = 1,
+		[FILTER_DEPTH] = groups ? weight->dims[0] / groups : 0,
+		[FILTER_OUTPUTS] = weight->dims[1],
+	};
 
 	if (!compose_require(c, x->rank > 2 && x->rank <= 2 + WINDOW_MAX_DIMS &&
 			     weight->rank == x->rank && weight->dims[0] == x->dims[1] && groups,
@@ -262,10 +364,10 @@ const struct npu_tensor *compose_transposed_convolution(struct composer *c,
 		plain.window.before[i] = (int64_t)(reach - window->before[i]);
 		plain.window.after[i] = (int64_t)(reach - window->after[i] + extra[i]);
 		weight = compose_walk(c, weight, 2 + i, size - 1, size, -1);
-		dims[1] *= size;
+		dims[FILTER_DEPTH] *= size;
 	}
 	weight = compose_split_axis(c, weight, 0, groups);
 	weight = compose_move_axis(c, compose_move_axis(c, weight, 1, -1), 1, -1);
-	plain.filter = compose_reshape(c, weight, 3, dims);
+	plain.filter = compose_reshape(c, weight, FILTER_RANK, dims);
 	return compose_convolution(c, spread(c, x, window), &plain, out);
 }

@@ -57,7 +57,16 @@ struct convolution {
 	uint32_t activation;
 };
 
-/* Arrange a weight [O, C / groups, window...] as [groups, window * C / groups, O / groups]. */
+/*
+ * The dims of a filter. Each group has a matrix [window * C / groups, O / groups], whose rows may be
+ * cut into several parts.
+ */
+enum filter_dim { FILTER_GROUPS, FILTER_PARTS, FILTER_DEPTH, FILTER_OUTPUTS, FILTER_RANK };
+
+/* Find the filter's dims for a weight [O, C / groups, window...]. False if @groups does not suit. */
+bool compose_filter_dims(const struct npu_tensor *weight, uint64_t groups, uint64_t *dims);
+
+/* Arrange such a weight as a filter. */
 const struct npu_tensor *compose_filter_matrix(struct composer *c, const struct npu_tensor *weight,
 					       uint64_t groups);
 

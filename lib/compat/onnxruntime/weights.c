@@ -71,13 +71,10 @@ static bool choose_packing(const struct onnx_node *node, uint32_t weight_dtype,
 	if (onnx_node_is(node, "Conv")) {
 		int64_t groups = onnx_int(node, "group", 1);
 
-		if (plain->rank < 3 || groups < 1 || plain->dims[0] % groups)
+		if (groups < 1 || !compose_filter_dims(plain, groups, packed->dims))
 			return false;
 		packing->groups = groups;
-		packed->rank = 3;
-		packed->dims[0] = groups;
-		packed->dims[1] = compose_elements(plain) / plain->dims[0];
-		packed->dims[2] = plain->dims[0] / groups;
+		packed->rank = FILTER_RANK;
 	} else if (onnx_node_is(node, "Gemm") && plain->rank == 2) {
 		packing->transposed = onnx_int(node, "transB", 0);
 		packed->dims[0] = plain->dims[packing->transposed];
