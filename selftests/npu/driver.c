@@ -11,7 +11,22 @@
 
 #define DUMPS "/sys/class/devcoredump/devcd*/data"
 
+/* A test starts npu several times, and on a debug kernel each start takes seconds. */
+#define TIMEOUT_S 120
+
 static char output[65536];
+
+/* The harness takes a time limit only with a fixture. */
+FIXTURE(tools) {
+};
+
+FIXTURE_SETUP(tools)
+{
+}
+
+FIXTURE_TEARDOWN(tools)
+{
+}
 
 /* Returns the exit status, with all that was printed in @output. */
 static int run(char *const argv[])
@@ -77,7 +92,7 @@ static int record_many(struct npu_cmdbuf *cmdbuf, const struct npu_elementwise *
 	return err;
 }
 
-TEST(top_shows_a_client_idle_then_busy_then_gone)
+TEST_F_TIMEOUT(tools, top_shows_a_client_idle_then_busy_then_gone, TIMEOUT_S)
 {
 	struct npu_tensor x = { .size = sizeof(x), .dtype = NPU_F32, .rank = 1,
 				.dims = { 8 << 20 } };
@@ -98,7 +113,7 @@ TEST(top_shows_a_client_idle_then_busy_then_gone)
 	ASSERT_EQ(0, npu_cmdbuf_finalize(cmdbuf));
 	ASSERT_EQ(0, npu_stream_create(device, NPU_PRIORITY_NORMAL, &stream));
 	do {
-		/* The work must outlast the start of top, which takes seconds on a debug kernel. */
+		/* The work must outlast the start of top, however slow that is. */
 		for (int i = 0; i < 32; i++)
 			ASSERT_EQ(0, npu_stream_submit(stream, cmdbuf));
 		ASSERT_EQ(1, top(&row)) TH_LOG("%s", output);
@@ -131,7 +146,7 @@ static void discard_dumps(void)
 	}
 }
 
-TEST(dump_decodes_a_job_that_hung)
+TEST_F_TIMEOUT(tools, dump_decodes_a_job_that_hung, TIMEOUT_S)
 {
 	static const char *const wanted[] = {
 		"npu (pid", "ETIMEDOUT", "=>   0 timestamp", "3 pad", "5 matmul", "f16[512,250] NZ",
