@@ -82,6 +82,18 @@ TEST(convolution_of_many_channels_is_rounded_once)
 	}
 }
 
+/* The workspace holds the result, and f32 sums of all of it would take twice as much again. */
+TEST(convolution_in_f16_keeps_only_a_piece_of_its_sums)
+{
+	struct grid *x = GRID(NPU_F16, 1, 43, 64, 64), *weight = GRID(NPU_F16, 512, 43, 3, 3);
+	struct grid *y = GRID(NPU_F16, 1, 512, 64, 64);
+
+	MUST(PLAN(Convolution, of(x), of(weight), NULL, INTS(1, 1), INTS(1, 1), INTS(1, 1), false,
+		  NULL, 1, of(y), 0));
+	EXPECT_LT(size, 2 * sizeof(uint16_t) * 512 * 64 * 64);
+	aclDestroyAclOpExecutor(executor);
+}
+
 TEST(depthwise_and_transposed_convolution_of_one_dim)
 {
 	for_each_float(dtype) {

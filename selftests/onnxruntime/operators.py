@@ -95,11 +95,13 @@ class Windows(Case):
 
     def test_convolutions_that_work_in_pieces(self):
         shapes = [(2, 24, 61, 67), (9, 24, 29, 31), (1, 48, 300, 21), (24, 48, 19, 21)]
-        for dims, groups in itertools.product(shapes, [1, 2, 24]):
+        cases = [*itertools.product(shapes, [1, 2, 24], [np.float32]),
+                 ((1, 48, 150, 30), 1, np.float16)]
+        for dims, groups, dtype in cases:
             g, channels = Graph(), dims[1]
-            x = g.input(self.array(dims))
-            y = g.Conv(x, self.array([channels, channels // groups, 3, 3]), self.array(channels),
-                       group=groups, pads=[1] * 4)
+            x = g.input(self.array(dims, dtype))
+            weight = self.array([channels, channels // groups, 3, 3], dtype)
+            y = g.Conv(x, weight, self.array(channels, dtype), group=groups, pads=[1] * 4)
             self.check(g, g.Relu(g.Add(y, x)))
 
     def test_a_sum_after_a_convolution_broadcasts_either_way(self):

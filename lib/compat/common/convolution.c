@@ -5,10 +5,10 @@
  * is a copy, many times as large as the input, so it is made and used up in pieces that stay in the
  * cache.
  *
- * The copy is slow, above all between cores that share no cache. Two things avoid it or shrink it.
- * A large window is cut into parts, one for each of its rows, since the elements of one row follow
- * each other in the input. The products of the parts are added up. And where the lines of the image
- * do not follow each other evenly, each line can be a matrix of its own.
+ * The copy is slow, above all between cores that share no cache. A whole window is not dense in the
+ * input, but each of its rows is. So a large window is cut into parts, one for each row, whose
+ * products are added up. Likewise, positions lie evenly apart only within one line of the image. So
+ * in a wide image each line is a matrix of its own, and then nothing has to be copied.
  */
 
 #include <inttypes.h>
@@ -135,6 +135,12 @@ static bool choose_matrices(struct composer *c, const struct npu_tensor *filter,
 	return true;
 }
 
+/* The parts are added up in f32, so that a result of another type is rounded only once. */
+static bool needs_sums(const struct convolution *convolution, const struct npu_tensor *out)
+{
+	return convolution->filter->dims[FILTER_PARTS] > 1 && out->dtype != NPU_F32;
+}
+
 static void multiply(struct composer *c, const struct convolution *convolution,
 		     const struct convolution_piece *piece)
 {
@@ -150,7 +156,7 @@ static void multiply(struct composer *c, const struct convolution *convolution,
 	/* The result is dense, so this is a view. */
 	out = as_matrices(c, by_group(c, piece->out, groups), &m, outputs);
 	sums = out;
-	if (parts > 1 && out->dtype != NPU_F32)
+	if (needs_sums(convolution, out))
 		sums = compose_temporary(c, NPU_F32, out->rank, out->dims);
 	if (convolution->bias)
 		op.bias = as_matrices(c, by_group(c, convolution->bias, groups),
@@ -231,10 +237,12 @@ static void work_in_pieces(struct composer *c, const struct convolution *convolu
 			   const struct convolution_piece *whole, bool depthwise)
 {
 	/* The parts are copied one at a time. */
-	uint64_t most = PIECE_ELEMENTS * convolution->filter->dims[FILTER_PARTS];
-	uint64_t total = compose_elements(whole->windows);
+	uint64_t total = compose_elements(whole->windows) / convolution->filter->dims[FILTER_PARTS];
 	uint64_t images = whole->out->dims[0], rows = whole->out->dims[1], image_step, row_step;
+	uint64_t most = PIECE_ELEMENTS;
 
+	if (needs_sums(convolution, whole->out) && compose_elements(whole->out) > total)
+		total = compose_elements(whole->out);
 	if (total / c->most_pieces > most)
 		most = total / c->most_pieces;
 	image_step = even_part(images, most / (total / images));
@@ -301,7 +309,8 @@ const struct npu_tensor *compose_convolution(struct composer *c, const struct np
 		return compose_failed(c);
 
 	if (!compose_elements(whole.windows) ||
-	    (!depthwise && choose_matrices(c, convolution->filter, &whole, &matrices)))
+	    (!depthwise && !needs_sums(convolution, whole.out) &&
+	     choose_matrices(c, convolution->filter, &whole, &matrices)))
 		multiply(c, convolution, &whole);
 	else
 		work_in_pieces(c, convolution, &whole, depthwise);
