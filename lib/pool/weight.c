@@ -27,8 +27,9 @@ struct npu_span npu_weight_find(const struct npu_sched_job *job)
 }
 
 /*
- * A weight is cut into one part for each thread, as the scheduler cuts the tasks. A thread takes
- * its own part, and then that of its neighbour, who may be the one that is busy.
+ * The bytes of a weight are cut into one part for each thread, so that idle threads do not all fetch
+ * the same. A thread takes its own part, and then that of its neighbour, who may be the busy one.
+ * Whichever thread reads a part later finds it in a cache, if not always in its own.
  */
 void npu_weight_choose(struct npu_weight_list *list, const struct npu_sched *sched, u32 seat)
 {

@@ -5,9 +5,11 @@
 
 #include "common/random.h"
 #include "engine/fill_job.h"
+#include "pool/pool.h"
 #include "pool/weight.h"
 
-#define NR_JOBS 2000
+#define NR_JOBS		2000
+#define NR_SEATS	3
 
 static u8 memory[1 << 20];
 
@@ -18,31 +20,69 @@ static struct npu_cmd_tensor matrix(u16 slot, u64 offset, u64 rows, u64 cols)
 					.strides = { cols, 1 } };
 }
 
-static struct npu_span weight_of_product(u64 k)
+static void job_ended(void *context, struct npu_sched *sched, struct npu_sched_job *job)
 {
-	const struct npu_cmd_matmul product = {
-		.header = { NPU_OP_MATMUL, sizeof(product) },
-		.a = matrix(0, 0, 1, k),
-		.b = matrix(1, 64, k, 10),
-		.out = matrix(0, 1024, 1, 10),
-	};
-	struct npu_slot_needs needs[2];
-	struct npu_program program = { &product, sizeof(product), 2, needs };
-	void *const slots[] = { memory, memory + 4096 };
-	struct npu_refusal why;
+}
 
-	if (npu_program_validate(&program, npu_cmdset_built(), &why))
+/* The weight that the pool notes for a job of @command, which waits behind another job. */
+static struct npu_span weight_of(const struct npu_cmd_header *command)
+{
+	void *const slots[] = { memory, memory + 4096 };
+	struct npu_slot_needs needs[2];
+	struct npu_program program = { command, command->size, 2, needs };
+	struct npu_sched_job first = { .blocked = true };
+	struct npu_sched_job second = { .program = &program, .slots = slots };
+	struct npu_sched_queue queue;
+	struct npu_refusal refusal;
+	struct npu_sched *sched;
+	struct npu_pool *pool;
+	char why[200];
+
+	if (npu_program_validate(&program, npu_cmdset_built(), &refusal) ||
+	    npu_sched_queue_init(&queue, NPU_QUEUE_NORMAL, 1000, 1000) ||
+	    npu_pool_create(&(struct npu_pool_config){ 1, job_ended }, &pool, why, sizeof(why)))
 		abort();
-	return npu_weight_find(&(struct npu_sched_job){ .program = &program, .slots = slots });
+	sched = npu_pool_lock(pool);
+	npu_pool_submit(pool, &queue, &first, 0);
+	npu_pool_submit(pool, &queue, &second, 0);
+	npu_sched_abort(sched, &queue, -ECANCELED, 0);
+	npu_pool_unlock(pool);
+	npu_pool_destroy(pool);
+	return second.weight;
 }
 
 TEST(the_weight_of_a_product_is_its_b)
 {
-	struct npu_span weight = weight_of_product(7);
+	for (u64 k = 0; k <= 7; k += 7) {
+		const struct npu_cmd_matmul product = {
+			.header = { NPU_OP_MATMUL, sizeof(product) },
+			.a = matrix(0, 0, 1, k),
+			.b = matrix(1, 64, k, 10),
+			.out = matrix(0, 1024, 1, 10),
+		};
+		struct npu_span weight = weight_of(&product.header);
 
+		EXPECT_EQ(k ? memory + 4096 + 64 : NULL, weight.data);
+		EXPECT_EQ(sizeof(float) * k * 10, weight.size);
+	}
+}
+
+TEST(the_weight_of_a_quantized_product_is_its_b)
+{
+	struct npu_cmd_quantized_matmul product = {
+		.header = { NPU_OP_QUANTIZED_MATMUL, sizeof(product) },
+		.bits = 8,
+		.a = matrix(0, 0, 1, 32),
+		.b = matrix(1, 64, 32, 10),
+		.scale = matrix(0, 512, 1, 10),
+		.out = matrix(0, 1024, 1, 10),
+	};
+	struct npu_span weight;
+
+	product.b.dtype = NPU_DTYPE_I8;
+	weight = weight_of(&product.header);
 	EXPECT_EQ(memory + 4096 + 64, weight.data);
-	EXPECT_EQ(sizeof(float) * 7 * 10, weight.size);
-	EXPECT_EQ(0, weight_of_product(0).size);
+	EXPECT_EQ(32 * 10, weight.size);
 }
 
 TEST(other_jobs_have_no_weight)
@@ -56,9 +96,9 @@ TEST(other_jobs_have_no_weight)
 	EXPECT_EQ(0, npu_weight_find(&(struct npu_sched_job){}).size);
 }
 
-/* Are the parts of @list inside the first weights behind the head of @queue, and all there? */
+/* Does @list have the shares of @seat and of the next seat, of the first weights that wait? */
 static bool lists_next_weights(const struct npu_weight_list *list,
-			       const struct npu_sched_queue *queue)
+			       const struct npu_sched_queue *queue, u32 seat)
 {
 	const struct npu_sched_job *job = queue->head ? queue->head->next : NULL;
 	u32 count = 0;
@@ -66,9 +106,10 @@ static bool lists_next_weights(const struct npu_weight_list *list,
 	for (; job && count < ARRAY_SIZE(list->parts); job = job->next) {
 		for (u32 i = 0; job->weight.size && i < 2; i++, count++) {
 			const struct npu_span *part = &list->parts[count];
+			u64 share = job->weight.size / NR_SEATS;
 
-			if (count >= list->count || part->data < job->weight.data ||
-			    part->data + part->size > job->weight.data + job->weight.size)
+			if (count >= list->count || part->size != share ||
+			    part->data != job->weight.data + (seat + i) % NR_SEATS * share)
 				return false;
 		}
 	}
@@ -98,10 +139,10 @@ TEST(the_next_weights_are_chosen_however_the_jobs_before_them_end)
 	struct npu_sched sched;
 	u32 nr_parts = 0;
 
-	npu_sched_init(&sched, NPU_ISA_GENERIC, 3);
+	npu_sched_init(&sched, NPU_ISA_GENERIC, NR_SEATS);
 	ASSERT_EQ(0, npu_sched_queue_init(&queue, NPU_QUEUE_NORMAL, 1000, 1000));
 	for (u32 submitted = 0; submitted < NR_JOBS || queue.head;) {
-		u32 action = rng_range(&rng, 0, 99);
+		u32 action = rng_range(&rng, 0, 99), seat = rng_range(&rng, 0, NR_SEATS - 1);
 		struct npu_weight_list list;
 
 		if (action < 55 && submitted++ < NR_JOBS) {
@@ -116,8 +157,8 @@ TEST(the_next_weights_are_chosen_however_the_jobs_before_them_end)
 			free(job);
 		npu_sched_reset(&queue);
 
-		npu_weight_choose(&list, &sched, rng_range(&rng, 0, 2));
-		ASSERT_TRUE(lists_next_weights(&list, &queue));
+		npu_weight_choose(&list, &sched, seat);
+		ASSERT_TRUE(lists_next_weights(&list, &queue, seat));
 		while (npu_weight_prefetch(&list))
 			continue;
 		ASSERT_EQ(list.count, list.next);

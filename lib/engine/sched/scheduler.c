@@ -190,13 +190,14 @@ static void begin_command(struct npu_sched *sched, struct npu_sched_queue *queue
 static bool run_head(struct npu_sched *sched, struct npu_sched_queue *queue)
 {
 	const struct npu_program *program = queue->head->program;
+	const struct npu_sched_job *next = queue->head->next;
 
 	if (!program || !program->size)
 		return false;
-	/* In a long queue, the next job has left the caches since it was submitted. */
-	if (queue->head->next) {
-		__builtin_prefetch(queue->head->next);
-		__builtin_prefetch(&queue->head->next->next);
+	/* In a long queue, the next job has left the caches. Fetch its first and its last line. */
+	if (next) {
+		__builtin_prefetch(next);
+		__builtin_prefetch((const u8 *)(next + 1) - 1);
 	}
 	/* Time spent idle earns no credit. */
 	queue->virtual_ns = npu_max(queue->virtual_ns, sched->virtual_ns);

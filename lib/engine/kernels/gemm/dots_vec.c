@@ -63,7 +63,7 @@ NPU_INLINE void add_nz_tiles(vf *sums, const struct dot_pass *pass, u64 col, u32
 {
 	const u64 step = TILE * npu_element_size(dtype), span = npu_round_up(pass->cols, TILE);
 	const u64 cols = COLS(rows), lead = col + npu_min(span, LEAD_COLS);
-	/* This is a later column, or an early one of the next pass. */
+	/* What is prefetched is a later column, or an early one of the next pass. */
 	const u8 *ahead = pass->b + (lead < span ? lead * step : pass->next + (lead - span) * step);
 	const u8 *b = pass->b + col * step;
 	u64 offsets[MAX_COLS];
